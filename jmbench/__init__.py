@@ -1,0 +1,32 @@
+"""Checks and times SYCL joint_matrix kernels. The functions are defined in `jmbench.api`."""
+
+from typing import TYPE_CHECKING, Any
+
+from jmbench.errors import InputError, JmbenchError, UnavailableError
+
+if TYPE_CHECKING:
+    from jmbench.api import compare, devices, gemm, load, run
+
+__all__ = [
+    "InputError",
+    "JmbenchError",
+    "UnavailableError",
+    "compare",
+    "devices",
+    "gemm",
+    "load",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that the command line starts without NumPy and pandas.
+    if name in __all__:
+        from jmbench import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module 'jmbench' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from jmbench.cli import main
+
+main()

@@ -1,0 +1,118 @@
+"""What a run leaves behind: one Record per case, and the Environment they share."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+ENGINES = ("joint_matrix", "native", "simd", "emulated", "peer")
+STATUSES = ("passed", "failed", "crashed", "timeout", "skipped", "unchecked")
+FAULTS = ("failed", "crashed", "timeout")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """One kernel or peer on one problem and device. None means that a field does not apply."""
+
+    case_id: str  # stable from run to run: problem/device_id/kernel, then any variation
+    op: str = "gemm"
+    name: str | None = None
+    m: int
+    n: int
+    k: int
+    batch: int = 1
+    broadcast: str = "none"
+    dtype: str = "bf16"
+    out_dtype: str = "fp32"
+    weights: str | None = None
+    layout: str = "nn"
+    epilogue: str = "gelu"
+    bias: bool = False
+
+    device: str | None = None  # the model's name
+    device_id: str | None = None  # what --device takes, such as opencl:cpu:0
+    family: str | None = None
+    kernel: str | None = None
+    engine: str | None = None
+    tile: str | None = None
+    blocking: str | None = None
+    tuned: bool = False  # the kernel or its blocking came from the user's tuning file
+    cache: str = "hot"
+    usm: str | None = None
+    note: str | None = None  # where the terms differ from those asked for
+
+    status: str
+    reason: str | None = None
+    reproduce: str | None = None  # a command that repeats a fault
+    max_abs_error: float | None = None
+
+    ms_per_iteration: float | None = None  # the median of samples_ms
+    samples_ms: list[float] | None = None
+    process_medians_ms: list[float] | None = None  # one for each fresh process
+    ci_low_ms: float | None = None  # the median's 95% confidence interval
+    ci_high_ms: float | None = None
+    min_ms: float | None = None
+    spread: float | None = None  # interquartile range over median
+    noisy: bool | None = None
+    stopped_by: str | None = None  # interval, budget or iterations
+    wall_ms: float | None = None
+    iterations: int | None = None
+    tflops: float | None = None
+    gbps: float | None = None
+    pack_ms: float | None = None
+    jit_ms: float | None = None
+    clock_mhz: float | None = None
+    throttling: str | None = None
+
+    peak_tflops: float | None = None  # the device's measured ceiling for this type
+    peak_gbps: float | None = None
+    peak_fraction: float | None = None  # tflops over peak_tflops
+    bound_by: str | None = None  # compute or memory
+
+    extra: dict[str, Any] = field(default_factory=dict)  # fields this version does not know
+
+    @property
+    def problem_id(self) -> tuple[object, ...]:
+        """Equal for records that did the same work under the same terms, on any device."""
+        shape = (self.op, self.name, self.m, self.n, self.k, self.batch, self.broadcast)
+        types = (self.dtype, self.out_dtype, self.weights, self.layout, self.epilogue, self.bias)
+        return (*shape, *types, self.cache)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Environment:
+    """Everything outside the cases that could change a figure."""
+
+    run_id: str = ""
+    time: str = ""  # UTC, ISO 8601
+    command: str = ""
+    options: dict[str, Any] = field(default_factory=dict)  # as keywords of jmbench.run
+    seed: int = 0
+    tags: dict[str, str] = field(default_factory=dict)
+    jmbench_version: str = ""
+    jmbench_commit: str | None = None
+    compiler: str | None = None
+    compiler_commit: str | None = None
+    compiler_flags: str | None = None
+    sycl_library: str | None = None  # the path of the libsycl that was really loaded
+    devices: list[dict[str, Any]] = field(default_factory=list)  # id, name, driver, runtime, ...
+    cpu: str | None = None
+    threads: int | None = None
+    os: str | None = None
+    python: str | None = None
+    packages: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Run:
+    """The content of one result file."""
+
+    environment: Environment
+    results: list[Record]
+
+    @property
+    def exit_status(self) -> int:
+        statuses = {record.status for record in self.results}
+        if statuses.intersection(FAULTS):
+            return 1
+        return 0 if statuses - {"skipped"} else 3
