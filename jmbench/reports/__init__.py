@@ -1,0 +1,1 @@
+"""Tables, pages, exports and comparisons, made from records and nothing else."""

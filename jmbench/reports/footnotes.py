@@ -1,0 +1,67 @@
+"""What a table of results cannot say in a cell."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from jmbench.record import FAULTS, Record, Run
+from jmbench.reports.cases import label_of, peer_scores
+from jmbench.reports.layout import Footnote
+from jmbench.reports.text import counted, some_of
+
+ENGINE_WARNINGS = {
+    "simd": "simd: this ran on the vector unit, not on matrix hardware.",
+    "emulated": "emulated: this ran on software tiles to check its logic; its speed means nothing.",
+}
+
+
+def footnotes_of(runs: Sequence[Run]) -> list[Footnote]:
+    """Faults come last, where the end of a log shows them."""
+    records = [record for run in runs for record in run.results]
+    return [*_legend(records), *_scores(runs), *_remarks(records), *_faults(records)]
+
+
+def _legend(records: list[Record]) -> Iterator[Footnote]:
+    engines = {record.engine for record in records if record.status != "skipped"}
+    yield from (Footnote(text) for engine, text in ENGINE_WARNINGS.items() if engine in engines)
+    if any(record.noisy for record in records):
+        yield Footnote("~ noisy: the samples vary widely, so take the time as rough.")
+    if any(record.tuned for record in records):
+        yield Footnote("* tuned: the kernel or its blocking came from a tuning file.")
+
+
+def _scores(runs: Sequence[Run]) -> Iterator[Footnote]:
+    scores = [score for score in peer_scores(runs) if score.problems > 1]
+    several_devices = len({score.device for score in scores}) > 1
+    for score in scores:
+        place = f" on {score.device}" if several_devices else ""
+        yield Footnote(
+            f"Our best kernel has {score.ratio:.2f}x the speed of {score.peer}{place} "
+            f"(geometric mean of {counted(score.problems, 'problem')})."
+        )
+
+
+def _remarks(records: list[Record]) -> Iterator[Footnote]:
+    """A remark that many cases share is made once."""
+    cases: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    for record in records:
+        if record.note:
+            cases["Note on", record.note].append(record)
+        if record.throttling:
+            cases["Throttled", record.throttling].append(record)
+        if record.status == "skipped":
+            cases["Skipped", record.reason or "no reason was recorded"].append(record)
+    for (kind, remark), sharing in cases.items():
+        kernels = {record.kernel for record in sharing}
+        if len(sharing) > 1 and len(kernels) == 1 and None not in kernels:
+            who = f"{sharing[0].kernel} ({counted(len(sharing), 'case')})"
+        else:
+            who = some_of([label_of(record) for record in sharing])
+        yield Footnote(f"{kind} {who}: {remark}")
+
+
+def _faults(records: list[Record]) -> Iterator[Footnote]:
+    for record in records:
+        if record.status in FAULTS:
+            reason = record.reason or "no reason was recorded"
+            text = f"{record.status.upper()} {label_of(record)}: {reason}"
+            yield Footnote(text, record.reproduce)

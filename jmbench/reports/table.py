@@ -1,0 +1,103 @@
+"""The table of results: only the columns that say something, under what all rows share."""
+
+from collections.abc import Sequence
+
+from jmbench.record import Record, Run
+from jmbench.reports.cases import device_of, peer_ratios, shape_of, tags_of, terms_of, time_ms
+from jmbench.reports.footnotes import footnotes_of
+from jmbench.reports.layout import Columns, Sheet, render_sheet, without_empty
+from jmbench.reports.text import figure
+
+NUMERIC = ("ms/iteration", "interval", "TFLOP/s", "vs peer", "% peak", "error")
+LIFTED = ("name", "shape", "engine")  # into the heading, when every row has the same
+
+
+def render_table(runs: Sequence[Run], style: str = "terminal") -> str:
+    return render_sheet(results_sheet(runs), style)
+
+
+def results_sheet(runs: Sequence[Run]) -> Sheet:
+    records = [record for run in runs for record in run.results]
+    if not records:
+        return Sheet("No results.", {})
+    shared, varying = split_terms(records)
+    ratios = [ratio for run in runs for ratio in peer_ratios(run)]
+    columns = {
+        "run": _run_labels(runs),
+        "name": [record.name or "" for record in records],
+        "shape": [shape_of(record) for record in records],
+        **varying,
+        "kernel": [(record.kernel or "") + "*" * record.tuned for record in records],
+        "engine": [record.engine or "" for record in records],
+        "tile": [record.tile or "" for record in records],
+        "blocking": _blockings(runs),
+        "ms/iteration": ["~" * bool(r.noisy) + figure(time_ms(r)) for r in records],
+        "interval": [_interval(record) for record in records],
+        "TFLOP/s": [figure(record.tflops, 3) for record in records],
+        "vs peer": [f"{ratio:.2f}x" if ratio else "" for ratio in ratios],
+        "% peak": [f"{r.peak_fraction:.0%}" if r.peak_fraction else "" for r in records],
+        "bound": [record.bound_by or "" for record in records],
+        "error": [_error(record.max_abs_error) for record in records],
+        "status": [record.status for record in records],
+    }
+    lifted = [columns.pop(title)[0] for title in LIFTED if len(set(columns[title])) == 1]
+    heading = ", ".join(filter(None, (*lifted, shared)))
+    return Sheet(heading, without_empty(columns), NUMERIC, footnotes_of(runs))
+
+
+def split_terms(records: Sequence[Record]) -> tuple[str, Columns]:
+    """The terms that all records share, as one line, and a column for each of the others."""
+    terms = [terms_of(record) for record in records]
+    columns = {"device": [device_of(record) for record in records]}
+    if len({r.device_id for r in records} - {None}) > len(set(columns["device"]) - {""}):
+        columns["device id"] = [record.device_id or "" for record in records]
+    columns |= {title: [row[title] for row in terms] for title in terms[0]}
+    columns["usm"] = [record.usm or "" for record in records]
+    shared, varying = [], {}
+    for title, cells in columns.items():
+        # A peer has no kind of USM and a refused problem no device; that is no difference.
+        values = set(cells) - {""} if title in ("device", "usm") else set(cells)
+        if len(values) > 1:
+            varying[title] = cells
+        elif value := next(iter(values), ""):
+            shared.append(f"{title} {value}" if title in ("layout", "epilogue", "usm") else value)
+    return ", ".join(shared), varying
+
+
+def _run_labels(runs: Sequence[Run]) -> list[str]:
+    """Empty unless a case occurs in several runs, so that shards read as one run."""
+    case_ids = [{record.case_id for record in run.results} for run in runs]
+    labels = [""] * len(runs)
+    if sum(map(len, case_ids)) > len(set().union(*case_ids)):
+        environments = [run.environment for run in runs]
+        choices = (
+            [tags_of(environment) for environment in environments],
+            [environment.time[:19] for environment in environments],
+            [environment.run_id for environment in environments],
+            [str(number) for number in range(1, len(runs) + 1)],
+        )
+        labels = next(choice for choice in choices if len(set(choice) - {""}) == len(runs))
+    return [label for label, run in zip(labels, runs, strict=True) for _ in run.results]
+
+
+def _blockings(runs: Sequence[Run]) -> list[str]:
+    """Empty unless it is all that tells two rows apart."""
+    rows = [
+        ((number, record.problem_id, record.device_id, record.usm, record.kernel), record.blocking)
+        for number, run in enumerate(runs)
+        for record in run.results
+    ]
+    is_needed = len(set(rows)) > len(dict(rows))
+    return [blocking or "" if is_needed else "" for _, blocking in rows]
+
+
+def _interval(record: Record) -> str:
+    """The wider side of the median's confidence interval."""
+    ms, low, high = time_ms(record), record.ci_low_ms, record.ci_high_ms
+    if ms is None or low is None or high is None:
+        return ""
+    return f"±{max(ms - low, high - ms) / ms:.1%}"
+
+
+def _error(error: float | None) -> str:
+    return "" if error is None else f"{error:.1e}" if error else "0"
