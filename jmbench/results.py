@@ -8,11 +8,12 @@ import math
 import os
 import secrets
 import shutil
+import sys
 import typing
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import UnionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from jmbench.errors import InputError
 from jmbench.record import STATUSES, Environment, Record, Run
@@ -24,17 +25,36 @@ MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
 PathLike = str | os.PathLike[str]
 
 
+class Document(NamedTuple):
+    content: Any
+    path: PathLike
+
+
 def load_run(path: PathLike) -> Run:
     return parse_run(read_json(path), path)
 
 
 def load_runs(paths: Iterable[PathLike] | PathLike) -> list[Run]:
+    return [parse_run(*document) for document in read_documents(paths)]
+
+
+def read_documents(paths: Iterable[PathLike] | PathLike) -> list[Document]:
     """A folder stands for the result files directly in it. A file named twice is read once."""
-    runs: dict[str, Run] = {}
+    documents: dict[str, Document] = {}
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        for file, document in _documents_at(path):
-            runs[os.path.realpath(file)] = parse_run(document, file)
-    return list(runs.values())
+        found = [Document(read_json(file), file) for file in json_files_at(path)]
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+            found = [document for document in found if _is_result_file(document.content)]
+        if not found:
+            raise InputError(f"the folder {path} holds no result files")
+        documents |= {os.path.realpath(document.path): document for document in found}
+    return list(documents.values())
+
+
+def json_files_at(path: PathLike) -> list[PathLike]:
+    if not os.path.isdir(path):  # noqa: PTH112
+        return [path]
+    return [file for file in sorted(Path(path).glob("*.json")) if not file.name.startswith(".")]
 
 
 def read_json(path: PathLike) -> Any:
@@ -141,17 +161,6 @@ def _replace(target: Path, data: bytes) -> None:
             temporary.unlink()
 
 
-def _documents_at(path: PathLike) -> list[tuple[PathLike, Any]]:
-    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-        return [(path, read_json(path))]
-    files = sorted(file for file in Path(path).glob("*.json") if not file.name.startswith("."))
-    documents = ((file, read_json(file)) for file in files)
-    found: list[tuple[PathLike, Any]] = [pair for pair in documents if _is_result_file(pair[1])]
-    if not found:
-        raise InputError(f"the folder {path} holds no result files")
-    return found
-
-
 def _is_result_file(document: Any) -> bool:
     if not isinstance(document, dict):
         return False
@@ -174,7 +183,7 @@ def _parse_fields(kind: type, fields: Any, where: str) -> Any:
         if name not in checks:
             extra[name] = value
             continue
-        if name.endswith("_ms") and isinstance(value, list):
+        if name.endswith("_ms") and isinstance(value, list) and None in value:
             value = [sample for sample in value if sample is not None]  # these were not finite
         if not checks[name](value) or (name == "status" and value not in STATUSES):
             raise InputError(f"{where} has {value!r:.40} for {name}")
@@ -185,6 +194,8 @@ def _parse_fields(kind: type, fields: Any, where: str) -> Any:
 @functools.cache
 def _rules(kind: type) -> tuple[dict[str, Callable[[Any], bool]], set[str]]:
     checks = {name: _check_for(hint) for name, hint in field_types(kind).items()}
+    if kind is Environment:
+        checks["seed"] = lambda value: type(value) is int  # of any size
     fields = dataclasses.fields(kind)
     return checks, {f.name for f in fields if f.default is f.default_factory}  # both MISSING
 
@@ -199,14 +210,10 @@ def _check_for(hint: Any) -> Callable[[Any], bool]:
     if origin is dict:
         return lambda value: type(value) is dict and all(map(inner[1], value.values()))
     if hint is float:
-        return lambda value: math.isfinite(value) if type(value) is float else _is_integer(value)
+        return lambda value: type(value) in (float, int) and abs(value) <= sys.float_info.max
     if hint is int:
-        return _is_integer
+        return lambda value: type(value) is int and abs(value) < 2**63  # as pandas holds them
     return lambda value: hint is Any or type(value) is hint
-
-
-def _is_integer(value: Any) -> bool:
-    return type(value) is int and abs(value) < 2**64
 
 
 def _record_line(record: Record) -> str:

@@ -4,6 +4,7 @@ import math
 import shlex
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -19,11 +20,22 @@ class PeerScore(NamedTuple):
     problems: int
 
 
+def is_usable(value: float | None) -> bool:
+    """Whether a time or rate can be divided by, and drawn on a logarithmic axis."""
+    return value is not None and 1e-30 < value < 1e30
+
+
 def time_ms(record: Record) -> float | None:
     """The record's time, if it has one that can be shown and divided by."""
     ms = record.ms_per_iteration
-    is_valid = record.status in ("passed", "unchecked") and ms is not None and 0 < ms < math.inf
-    return ms if is_valid else None
+    return ms if record.status in ("passed", "unchecked") and is_usable(ms) else None
+
+
+def process_times(record: Record) -> list[float]:
+    """The median of each fresh process that timed the record."""
+    ms = time_ms(record)
+    medians = list(filter(is_usable, record.process_medians_ms or []))
+    return (medians or [ms]) if ms else []
 
 
 def speed_counts(record: Record) -> bool:
@@ -61,6 +73,19 @@ def tags_of(environment: Environment) -> str:
     return shlex.join(f"{key}={value}" for key, value in environment.tags.items())
 
 
+def moment_of(environment: Environment) -> datetime:
+    """When the run began. A run without a readable time sorts before all others."""
+    try:
+        moment = datetime.fromisoformat(environment.time)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return datetime.fromtimestamp(0, UTC)
+
+
+def oldest_first(runs: Sequence[Run]) -> list[Run]:
+    return sorted(runs, key=lambda run: moment_of(run.environment))
+
+
 def contest_of(record: Record) -> Contest:
     """Equal for the records of one run that may be ranked against each other."""
     return (record.problem_id, record.device_id or record.device)
@@ -80,8 +105,8 @@ def peer_ratios(run: Run) -> list[float | None]:
 
 
 def peer_scores(runs: Sequence[Run]) -> list[PeerScore]:
-    """Our best kernel on each problem against each peer, never across runs."""
-    ratios: dict[tuple[str, str], dict[Contest, list[float]]] = defaultdict(dict)
+    """Our best kernel against each peer: on each problem, in the last run that had both."""
+    ratios: dict[tuple[str, str], dict[Contest, float]] = defaultdict(dict)
     for run in runs:
         best: dict[Contest, float] = {}
         for record in run.results:
@@ -89,11 +114,9 @@ def peer_scores(runs: Sequence[Run]) -> list[PeerScore]:
                 best[contest_of(record)] = min(best.get(contest_of(record), math.inf), ms)
         for peer in filter(_is_passed_peer, run.results):
             if (contest := contest_of(peer)) in best and (ms := time_ms(peer)):
-                by_problem = ratios[device_of(peer), peer.kernel or ""]
-                by_problem.setdefault(contest, []).append(ms / best[contest])
+                ratios[device_of(peer), peer.kernel or ""][contest] = ms / best[contest]
     return [
-        PeerScore(*key, geometric_mean(map(geometric_mean, found.values())), len(found))
-        for key, found in ratios.items()
+        PeerScore(*key, geometric_mean(found.values()), len(found)) for key, found in ratios.items()
     ]
 
 

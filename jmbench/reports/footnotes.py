@@ -17,7 +17,7 @@ ENGINE_WARNINGS = {
 def footnotes_of(runs: Sequence[Run]) -> list[Footnote]:
     """Faults come last, where the end of a log shows them."""
     records = [record for run in runs for record in run.results]
-    return [*_legend(records), *_scores(runs), *_remarks(records), *_faults(records)]
+    return [*_legend(records), *_scores(runs), *_remarks(records), *fault_footnotes(records)]
 
 
 def _legend(records: list[Record]) -> Iterator[Footnote]:
@@ -59,7 +59,7 @@ def _remarks(records: list[Record]) -> Iterator[Footnote]:
         yield Footnote(f"{kind} {who}: {remark}")
 
 
-def _faults(records: list[Record]) -> Iterator[Footnote]:
+def fault_footnotes(records: list[Record]) -> Iterator[Footnote]:
     for record in records:
         if record.status in FAULTS:
             reason = record.reason or "no reason was recorded"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from jmbench.record import Record, Run
 from jmbench.reports.cases import peer_ratios, tags_of
 from jmbench.reports.text import spreadsheet_text
-from jmbench.results import field_types, flat_fields, strict_json
+from jmbench.results import SCHEMA, field_types, flat_fields, parse_run, strict_json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +28,24 @@ def to_frame(runs: Sequence[Run]) -> "pd.DataFrame":
     }
     frame = pd.DataFrame(_rows(runs), columns=_columns(runs))
     return frame.astype(dtypes | {"vs_peer": "float64"})
+
+
+def from_frame(frame: "pd.DataFrame") -> list[Run]:
+    """The reverse of `to_frame`, as far as a frame keeps the environment."""
+    results: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
+    for row in frame.astype(object).where(frame.notna(), None).to_dict("records"):
+        shared = tuple(row.get(name) or "" for name in RUN_COLUMNS[:3])
+        fields = {name: row[name] for name in field_types(Record) if name in row}
+        results.setdefault(shared, []).append(fields)
+    documents = (
+        {
+            "schema": SCHEMA,
+            "environment": dict(zip(RUN_COLUMNS, key, strict=False)),
+            "results": rows,
+        }
+        for key, rows in results.items()
+    )
+    return [parse_run(document, "the DataFrame") for document in documents]
 
 
 def to_csv(runs: Sequence[Run]) -> str:

@@ -1,0 +1,171 @@
+"""Results in the formats that CI systems and dashboards read."""
+
+import statistics
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+from jmbench.problem import require_choice
+from jmbench.record import Environment, Record, Run
+from jmbench.reports.cases import (
+    device_of,
+    is_usable,
+    moment_of,
+    process_times,
+    speed_counts,
+    tags_of,
+    terms_of,
+    time_ms,
+)
+from jmbench.reports.frame import csv_text
+from jmbench.reports.text import printable, spreadsheet_text
+from jmbench.results import strict_json
+
+JUNIT_OUTCOMES = {"failed": "failure", "crashed": "error", "timeout": "error", "skipped": "skipped"}
+TRITON_COLUMNS = (
+    *("params", "tflops", "hbm_gbs", "run_uuid", "datetime", "benchmark", "compiler", "tag"),
+    *("libigc1_version", "level_zero_version", "gpu_device", "agama_version", "torch_version"),
+    *("compiler_version", "benchmarking_method"),
+)
+
+
+def export(runs: Sequence[Run], format_name: str) -> str:
+    require_choice("format", format_name, tuple(FORMATS))
+    return FORMATS[format_name](runs)
+
+
+def to_junit(runs: Sequence[Run]) -> str:
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name="jmbench")
+    if runs:
+        suite.set("timestamp", moment_of(runs[0].environment).strftime("%Y-%m-%dT%H:%M:%S"))
+    seconds = 0.0
+    for record in (record for run in runs for record in run.results):
+        seconds += (case_seconds := (time_ms(record) or 0) / 1000)
+        group = f"jmbench.{record.op}.{record.engine or 'none'}"
+        case = ElementTree.SubElement(
+            suite,
+            "testcase",
+            classname=printable(group),
+            name=printable(_case_name(record)),
+            time=f"{case_seconds:.9f}",
+        )
+        if tag := JUNIT_OUTCOMES.get(record.status):
+            reason = printable(record.reason or record.status, keep_lines=True)
+            message = reason.partition("\n")[0]
+            outcome = ElementTree.SubElement(case, tag, message=message, type=record.status)
+            command = f"\nreproduce: {printable(record.reproduce)}" if record.reproduce else ""
+            outcome.text = reason + command
+    totals = {"failures": "*/failure", "errors": "*/error", "skipped": "*/skipped", "tests": "*"}
+    for element in (root, suite):
+        element.attrib |= {name: str(len(suite.findall(path))) for name, path in totals.items()}
+        element.set("time", f"{seconds:.9f}")
+    ElementTree.indent(root)
+    document: bytes = ElementTree.tostring(root, "us-ascii", xml_declaration=True)
+    return document.decode() + "\n"
+
+
+def to_gbench(runs: Sequence[Run]) -> str:
+    """A repetition is a process: samples within one would make the U test far too sure."""
+    repetitions: dict[str, list[tuple[Record, float]]] = {}
+    for _, record, _ in _timed(runs):
+        found = repetitions.setdefault(printable(_case_name(record)), [])
+        found += [(record, each) for each in process_times(record)]
+    benchmarks = [
+        {
+            "name": name,
+            "family_index": family,
+            "per_family_instance_index": 0,
+            "run_name": name,
+            "run_type": "iteration",
+            "repetitions": len(found),
+            "repetition_index": index,
+            "threads": 1,
+            "iterations": max(1, (record.iterations or 1) // len(process_times(record))),
+            "real_time": ms,
+            "cpu_time": ms,
+            "time_unit": "ms",
+        }
+        for family, (name, found) in enumerate(repetitions.items())
+        for index, (record, ms) in enumerate(found)
+    ]
+    context = _gbench_context(runs[0].environment if runs else Environment())
+    return strict_json({"context": context, "benchmarks": benchmarks}, indent=1) + "\n"
+
+
+def to_compute_benchmarks(runs: Sequence[Run]) -> str:
+    lines = ["TestCase,Mean,Median,StdDev,Min,Max,Type,Label [unit]"]
+    for _, record, ms in _timed(runs):
+        samples = [1000 * sample for sample in record.samples_ms or [] if is_usable(sample)] or [
+            1000 * ms
+        ]
+        mean = statistics.fmean(samples)
+        deviation = statistics.fmean((sample / mean - 1) ** 2 for sample in samples) ** 0.5
+        # This format has no quoting, so the two characters that would need it are spelled out.
+        name = spreadsheet_text(printable(_case_name(record)))
+        name = name.replace(",", "%2C").replace('"', "%22")
+        clock = "[CPU]" if "cpu" in (record.device_id or "cpu") else "[GPU]"
+        times = f"{mean:.3f},{1000 * ms:.3f},{deviation:.2%},{min(samples):.3f},{max(samples):.3f}"
+        lines.append(f"{name},{times},{clock},[us]")
+    return "\n".join(lines) + "\n"
+
+
+def to_triton_xpu(runs: Sequence[Run]) -> str:
+    rows = (_triton_row(environment, record) for environment, record, _ in _timed(runs))
+    return csv_text([TRITON_COLUMNS, *([row[name] for name in TRITON_COLUMNS] for row in rows)])
+
+
+FORMATS: dict[str, Callable[[Sequence[Run]], str]] = {
+    "junit": to_junit,
+    "gbench": to_gbench,
+    "compute-benchmarks": to_compute_benchmarks,
+    "triton-xpu": to_triton_xpu,
+}
+
+
+def _timed(runs: Sequence[Run]) -> Iterator[tuple[Environment, Record, float]]:
+    """A dashboard would show an emulated time as if it were real, so those are left out."""
+    for run in runs:
+        for record in filter(speed_counts, run.results):
+            yield run.environment, record, time_ms(record) or 0
+
+
+def _case_name(record: Record) -> str:
+    is_named_in_id = not record.name or record.case_id.endswith(f"/{record.name}")
+    return record.case_id if is_named_in_id else f"{record.case_id}/{record.name}"
+
+
+def _gbench_context(environment: Environment) -> dict[str, Any]:
+    return {
+        **{f"tag_{key}": value for key, value in environment.tags.items()},
+        "date": moment_of(environment).isoformat(),
+        "executable": "jmbench",
+        "num_cpus": environment.threads or 1,
+        "json_schema_version": 1,
+        "jmbench_version": environment.jmbench_version,
+        "run_id": environment.run_id,
+        "compiler": environment.compiler or "",
+    }
+
+
+def _triton_row(environment: Environment, record: Record) -> dict[str, object]:
+    """A dashboard draws one line per benchmark and compiler, so those carry terms and kernel."""
+    terms = "-".join(filter(None, terms_of(record).values())).replace("->", "-").replace(" ", "_")
+    kernel = record.kernel if record.engine == "peer" else f"jmbench-{record.kernel}"
+    identity = f"jmbench:{environment.run_id}:{environment.time}"
+    versions = ("libigc1_version", "level_zero_version", "agama_version")
+    return {name: environment.tags.get(name, "") for name in versions} | {
+        "params": {"B": record.batch, "M": record.m, "K": record.k, "N": record.n},
+        "tflops": record.tflops,
+        "hbm_gbs": record.gbps,
+        "run_uuid": uuid.uuid5(uuid.NAMESPACE_URL, printable(identity)).hex,
+        "datetime": moment_of(environment).strftime("%Y-%m-%d %H:%M:%S"),
+        "benchmark": terms,
+        "compiler": kernel,
+        "tag": environment.tags.get("tag", tags_of(environment)),
+        "gpu_device": device_of(record),
+        "torch_version": environment.packages.get("torch", ""),
+        "compiler_version": environment.compiler,
+        "benchmarking_method": "jmbench",
+    }

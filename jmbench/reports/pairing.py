@@ -1,0 +1,117 @@
+"""Finds, for each case of a new run, the case of the base that it is to be judged against."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+from jmbench.errors import InputError
+from jmbench.record import FAULTS, Record, Run
+from jmbench.reports.cases import contest_of, oldest_first, time_ms
+from jmbench.reports.text import printable, some_of
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One case on one side, through all the runs that have it."""
+
+    record: Record  # the one that speaks for the case's status, kernel and blocking
+    runs: list[list[Record]]  # oldest first
+    is_current: bool  # False if the history has since dropped it
+
+
+Pair = tuple[Case | None, Case | None]
+
+
+def pair_cases(base: Sequence[Run], new: Sequence[Run], any_device: bool) -> list[Pair]:
+    """In the new side's order, followed by the base's current cases that found no partner."""
+    old_cases, new_cases = _cases(base, faults_speak=False), _cases(new, faults_speak=True)
+    if not any_device:
+        _require_same_models(old_cases, new_cases)
+    unpaired = _without_replaced_devices(old_cases, new_cases)
+    partners: dict[Case, Case] = {}
+    for key in _keys(any_device):
+        waiting: dict[Hashable, list[Case]] = defaultdict(list)
+        for case in sorted(unpaired, key=_precedence, reverse=True):
+            waiting[key(case.record)].append(case)
+        waiting.pop(None, None)
+        for case in sorted(new_cases, key=_precedence):
+            if case not in partners and (candidates := waiting.get(key(case.record))):
+                partners[case] = candidates.pop()
+        taken = set(partners.values())
+        unpaired = [case for case in unpaired if case not in taken]
+    pairs: list[Pair] = [(partners.get(case), case) for case in new_cases]
+    return pairs + [(case, None) for case in unpaired if case.is_current]
+
+
+def _keys(any_device: bool) -> list[Callable[[Record], Hashable]]:
+    """Ever looser likenesses. A key of None pairs with nothing."""
+
+    def work(record: Record) -> Hashable:
+        return (record.problem_id, None if any_device else record.device)
+
+    def own_work(record: Record) -> Hashable:
+        return None if record.engine == "peer" or record.status == "skipped" else work(record)
+
+    return [
+        lambda r: (r.case_id, r.device),
+        lambda r: (r.problem_id, r.device, r.kernel, r.usm, r.family),  # cuda:0 became cuda:1
+        lambda r: (work(r), r.kernel, r.usm) if any_device else None,
+        lambda r: own_work(r) and (work(r), r.tile, r.usm),
+        own_work,
+    ]
+
+
+def _precedence(case: Case) -> tuple[bool, float]:
+    """Where several could pair, the fastest meets the fastest."""
+    return (not case.is_current, time_ms(case.record) or float("inf"))
+
+
+def _cases(runs: Sequence[Run], faults_speak: bool) -> list[Case]:
+    runs = oldest_first(runs)
+    found: dict[Hashable, dict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    for number, run in enumerate(runs):
+        for record in run.results:
+            found[record.case_id, record.device][number].append(record)
+    current = _current_runs(runs)
+    cases = []
+    for by_run in found.values():
+        records = [record for in_run in by_run.values() for record in in_run]
+        faults = [record for record in records if faults_speak and record.status in FAULTS]
+        is_current = not current.isdisjoint(by_run)
+        cases.append(Case((faults or records)[-1], list(by_run.values()), is_current))
+    return cases
+
+
+def _current_runs(runs: list[Run]) -> set[int]:
+    """The runs that no later one repeats. Shards of one sweep do not repeat each other."""
+    current = set()
+    later: set[Hashable] = set()
+    for number, run in reversed(list(enumerate(runs))):
+        shard = str(run.environment.options.get("shard"))
+        work: set[Hashable] = {(record.case_id, record.device) for record in run.results}
+        work |= {(contest_of(record), record.device, shard) for record in run.results}
+        if later.isdisjoint(work):
+            current.add(number)
+        later |= work
+    return current
+
+
+def _models(cases: Iterable[Case]) -> set[str]:
+    return {case.record.device for case in cases if case.record.device}
+
+
+def _require_same_models(base: list[Case], new: list[Case]) -> None:
+    gone, come = _models(base) - _models(new), _models(new) - _models(base)
+    if gone and come:
+        before, after = (printable(some_of(sorted(models))) for models in (gone, come))
+        raise InputError(
+            f"the base ran on {before} and the new run on {after}; "
+            "add --allow-different-devices to compare them"
+        )
+
+
+def _without_replaced_devices(base: list[Case], new: list[Case]) -> list[Case]:
+    """A history may come from several machines; only the new run's own model is its base."""
+    known, wanted = _models(base), _models(new)
+    served = {case.record.device_id for case in new if case.record.device in known}
+    return [c for c in base if c.record.device in wanted or c.record.device_id not in served]
