@@ -30,7 +30,7 @@ CONDA_TARGET = "x86_64-conda-linux-gnu"
 class Toolchain:
     compiler: str
     version: str
-    flags: list[str]
+    flags: str  # what every call of the compiler needs
     sycl_library: str  # the libsycl that this compiler links against
     is_users: bool  # jmbench then runs on that library, not on the one from PyPI
 
@@ -67,7 +67,12 @@ def _describe(compiler: Path, flags: list[str], is_users: bool) -> Toolchain:
     root = compiler.resolve().parent.parent
     if (sysroot := root / CONDA_TARGET / "sysroot").is_dir():
         # What activating a conda environment would add.
-        flags = [f"--gcc-toolchain={root}", f"--sysroot={sysroot}", f"--target={CONDA_TARGET}", *flags]
+        flags = [
+            f"--gcc-toolchain={root}",
+            f"--sysroot={sysroot}",
+            f"--target={CONDA_TARGET}",
+            *flags,
+        ]
     banner = subprocess.run([compiler, "--version"], capture_output=True, text=True).stdout
     libraries = [
         path
@@ -77,7 +82,8 @@ def _describe(compiler: Path, flags: list[str], is_users: bool) -> Toolchain:
     ]
     if not banner or not libraries:
         raise ToolchainError(f"{compiler} does not run, or has no libsycl in {root / 'lib'}")
-    return Toolchain(str(compiler), banner.splitlines()[0], flags, str(libraries[-1]), is_users)
+    version = banner.splitlines()[0]
+    return Toolchain(str(compiler), version, shlex.join(flags), str(libraries[-1]), is_users)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Devices, and how memory is held and launches are made and timed on each kind."""

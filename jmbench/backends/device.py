@@ -1,0 +1,105 @@
+"""A device as plain data, and what a backend must be able to do with one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from jmbench.contender import Array, Sample
+
+Tile = tuple[int, int, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Combination:
+    """One row of `matrix_combinations`. A size of 0 means any size up to the maximum."""
+
+    max_msize: int = 0
+    max_nsize: int = 0
+    max_ksize: int = 0
+    msize: int = 0
+    nsize: int = 0
+    ksize: int = 0
+    atype: str
+    btype: str
+    ctype: str
+    dtype: str
+
+    @property
+    def _axes(self) -> tuple[tuple[int, int], ...]:
+        return (
+            (self.msize, self.max_msize),
+            (self.nsize, self.max_nsize),
+            (self.ksize, self.max_ksize),
+        )
+
+    def allows(self, tile: Tile, operand_type: str) -> bool:
+        sum_type = "int32" if operand_type == "int8" else "fp32"
+        types = (operand_type, operand_type, sum_type, sum_type)
+        return (self.atype, self.btype, self.ctype, self.dtype) == types and all(
+            size == exact if exact else size <= most
+            for size, (exact, most) in zip(tile, self._axes, strict=True)
+        )
+
+    @property
+    def shape(self) -> str:
+        return "x".join(str(exact) if exact else f"(1..{most})" for exact, most in self._axes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Device:
+    id: str  # what --device takes: opencl:cpu:0, level_zero:gpu:1, cuda:0
+    name: str
+    kind: str  # cpu or gpu
+    architecture: str  # SYCL's name for it: intel_cpu_spr, nvidia_gpu_sm_90
+    combinations: tuple[Combination, ...] = ()
+    driver: str = ""
+    runtime: str = ""
+    compute_units: int = 1
+    max_group_size: int = 1
+    local_bytes: int = 0
+    memory_bytes: int = 0
+    max_allocation_bytes: int = 0
+    cache_bytes: int = 0  # of the last level
+    sub_group_sizes: tuple[int, ...] = ()
+    vector_units: tuple[str, ...] = ()  # a CPU's, widest first: avx512, avx2
+    details: dict[str, Any] = field(default_factory=dict, compare=False)  # kept in result files
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.id.startswith("cuda:")
+
+
+class Buffer(Protocol):
+    """Device memory that starts on a 256-byte boundary, and is freed with this object."""
+
+    @property
+    def address(self) -> int: ...
+
+    def write(self, data: Array, offset: int = 0) -> None:
+        """Copies a flat array of bytes in."""
+
+    def read(self) -> Array:
+        """A copy of all of it, as a flat array of bytes."""
+
+    def fill(self, byte: int) -> None: ...
+
+
+class Program(Protocol):
+    """A plan, compiled and bound to its buffers."""
+
+    def set_up(self) -> float:
+        """Runs the set-up launches, and returns their milliseconds."""
+
+    def sample(self, iterations: int, cold: bool) -> Sample: ...
+
+
+class Backend(Protocol):
+    """Executes plans. It knows no kernel."""
+
+    def allocate(self, size: int) -> Buffer: ...
+
+    def load(self, plan: Any, code_files: Sequence[Any]) -> Program:
+        """`plan` is the module's Plan; `code_files` are the paths of its library's device code."""
+
+    def conditions(self) -> tuple[float | None, str | None]:
+        """The clock in MHz and the reasons for throttling, as far as they can be read."""

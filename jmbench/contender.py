@@ -1,0 +1,79 @@
+"""What our kernels and the peers have in common, so that one check and one timer serve all."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+GUARD_BYTES = 4096
+POISON = 0xFF  # bytes of it make a NaN in every floating-point type
+
+
+@dataclass(frozen=True)
+class Operands:
+    """A is (a_batch, m, k) and B is (b_batch, k, n), whatever the layout.
+
+    A transposed operand is a transposed view of a contiguous array; `as_stored` undoes that.
+    """
+
+    a: Array
+    b: Array
+    bias: Array | None = None
+
+
+@dataclass(frozen=True)
+class Output:
+    values: Array  # (batch, m, n)
+    guards_intact: bool = True
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Milliseconds per iteration, by the device's clock where it has one, and by the host's."""
+
+    ms: float
+    wall_ms: float
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a contender did to get ready, and how it differs from the problem as asked."""
+
+    pack_ms: float | None = None
+    jit_ms: float | None = None
+    blocking: str | None = None
+    note: str | None = None
+    activation_bound: float | None = None  # only a peer may state one
+
+
+class Contender(Protocol):
+    """Made for one problem and device. Raises UnsupportedError if it cannot run them."""
+
+    def prepare(self, operands: Operands) -> Terms:
+        """Takes a data set, and packs B. It is called once for each data set."""
+
+    def poison_output(self) -> None:
+        """Fills the output with POISON, so that an element left unwritten is seen."""
+
+    def sample(self, iterations: int, cold: bool = False) -> Sample:
+        """Runs the work. If `cold`, caches are emptied before each iteration, outside the time."""
+
+    def output(self) -> Output:
+        """What the last iteration wrote."""
+
+    def close(self) -> None: ...
+
+
+def as_stored(operand: Array, layout_letter: str) -> Array:
+    """The contiguous array behind an operand."""
+    return np.ascontiguousarray(operand.swapaxes(-1, -2) if layout_letter == "t" else operand)
+
+
+def between_guards(guarded: Array, dtype: Any, shape: tuple[int, ...]) -> Output:
+    """Reads an output from bytes that hold a guard band on each side of it."""
+    bands = (guarded[:GUARD_BYTES], guarded[-GUARD_BYTES:])
+    values = guarded[GUARD_BYTES:-GUARD_BYTES].view(dtype).reshape(shape)
+    return Output(values, all(bool((band == POISON).all()) for band in bands))

@@ -1,0 +1,122 @@
+// Kernel libraries, and the plans that their kernels make.
+#pragma once
+
+#include <dlfcn.h>
+
+#include "binding/queue.hpp"
+#include "core/plan.hpp"
+
+namespace jm {
+
+// The library stays loaded: the SYCL runtime keeps pointers into it.
+inline std::vector<KernelInfo> load_kernels(const std::string& path) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* symbol = library ? dlsym(library, "jmbench_kernels") : nullptr;
+  if (!symbol) throw std::runtime_error(dlerror());
+  std::vector<KernelInfo> kernels;
+  const auto list = reinterpret_cast<int (*)(int, std::vector<KernelInfo>*)>(symbol);
+  if (list(kLibraryInterface, &kernels) != kLibraryInterface) {
+    throw std::runtime_error(path + " was built against another version of jmbench's headers");
+  }
+  return kernels;
+}
+
+// Python gives each buffer as (address, bytes), and leaves out those that a plan has none of.
+using Addresses = std::map<std::string, std::pair<std::uintptr_t, Index>>;
+
+inline Span span_in(const Addresses& addresses, const std::string& name) {
+  const auto found = addresses.find(name);
+  if (found == addresses.end()) return {};
+  return {reinterpret_cast<std::byte*>(found->second.first), found->second.second};
+}
+
+inline Buffers buffers_in(const Addresses& all) {
+  return {span_in(all, "a"), span_in(all, "b"),       span_in(all, "bias"),
+          span_in(all, "c"), span_in(all, "weights"), span_in(all, "scratch")};
+}
+
+inline py::bytes bytes_of(const void* data, std::size_t size) {
+  return {static_cast<const char*>(data), size};
+}
+
+inline void bind_requests(py::module_& module) {
+  using namespace py::literals;
+  py::enum_<Type>(module, "Type")
+      .value("bf16", Type::bf16)
+      .value("fp16", Type::fp16)
+      .value("tf32", Type::tf32)
+      .value("fp32", Type::fp32)
+      .value("int8", Type::int8)
+      .value("int32", Type::int32);
+  py::enum_<Epilogue>(module, "Epilogue")
+      .value("none", Epilogue::none)
+      .value("gelu", Epilogue::gelu)
+      .value("gelu_erf", Epilogue::gelu_erf)
+      .value("relu", Epilogue::relu)
+      .value("silu", Epilogue::silu);
+  py::class_<Problem>(module, "Problem")
+      .def(py::init<Index, Index, Index, Index, Index, Index, bool, bool, bool, Epilogue, Type>(),
+           "m"_a, "n"_a, "k"_a, "batch"_a, "a_batch"_a, "b_batch"_a, "a_transposed"_a,
+           "b_transposed"_a, "bias"_a, "epilogue"_a, "out_type"_a);
+  py::class_<Device>(module, "Device")
+      .def(py::init<Index, Index, Index>(), "compute_units"_a, "max_group_size"_a, "local_bytes"_a);
+
+  module.attr("WATCH_BYTES") = sizeof(Watch);
+  module.def("watch_bytes", [](const Addresses& addresses) {
+    const Watch watch{.buffers = buffers_in(addresses)};
+    return bytes_of(&watch, sizeof watch);
+  });
+  module.def("describe_violation", [](int word) { return describe(static_cast<Violation>(word)); });
+}
+
+inline void bind_plans(py::module_& module) {
+  bind_requests(module);
+  py::class_<Launch>(module, "Launch")
+      .def_readonly("entry", &Launch::entry)
+      .def_property_readonly("groups", [](const Launch& l) { return l.grid.groups; })
+      .def_property_readonly("group_size", [](const Launch& l) { return l.grid.group_size; })
+      .def_property_readonly("local_bytes", [](const Launch& l) { return l.grid.local_bytes; })
+      .def_property_readonly(
+          "args", [](const Launch& l) { return bytes_of(l.args.data(), l.args.size()); });
+  py::class_<Plan>(module, "Plan")
+      .def_readonly("refusal", &Plan::refusal)
+      .def_readonly("blocking", &Plan::blocking)
+      .def_readonly("weights_bytes", &Plan::weights_bytes)
+      .def_readonly("scratch_bytes", &Plan::scratch_bytes)
+      .def_readonly("setup", &Plan::setup)
+      .def_readonly("launches", &Plan::launches)
+      .def_readonly("flops", &Plan::flops)
+      .def_readonly("bytes", &Plan::bytes);
+  py::class_<Knob>(module, "Knob")
+      .def_readonly("name", &Knob::name)
+      .def_readonly("preferred", &Knob::preferred)
+      .def_readonly("candidates", &Knob::candidates);
+
+  const auto triple = [](Shape KernelInfo::* member) {
+    return [member](const KernelInfo& info) {
+      return py::make_tuple((info.*member).m, (info.*member).n, (info.*member).k);
+    };
+  };
+  py::class_<KernelInfo>(module, "KernelInfo")
+      .def_readonly("name", &KernelInfo::name)
+      .def_readonly("summary", &KernelInfo::summary)
+      .def_readonly("op", &KernelInfo::op)
+      .def_readonly("family", &KernelInfo::family)
+      .def_readonly("engine", &KernelInfo::engine)
+      .def_readonly("dtype", &KernelInfo::dtype)
+      .def_property_readonly("tile", triple(&KernelInfo::tile))
+      .def_property_readonly("sub_group_block", triple(&KernelInfo::sub_group_block))
+      .def_readonly("knobs", &KernelInfo::knobs)
+      .def_readonly("min_architecture", &KernelInfo::min_architecture)
+      .def_readonly("max_architecture", &KernelInfo::max_architecture)
+      .def_readonly("entry", &KernelInfo::entry)
+      .def("plan", [](const KernelInfo& info, Problem problem, Device device, Blocking preferred,
+                      Blocking fixed, const Addresses& addresses) {
+        for (const Knob& knob : info.knobs) preferred.try_emplace(knob.name, knob.preferred);
+        auto* watch = reinterpret_cast<Watch*>(span_in(addresses, "watch").data);
+        return info.plan({problem, device, preferred, fixed, buffers_in(addresses), watch});
+      });
+  module.def("load_kernels", &load_kernels);
+}
+
+}  // namespace jm

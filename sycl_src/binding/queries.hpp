@@ -1,0 +1,74 @@
+// What dpctl cannot ask a device.
+#pragma once
+
+#include "binding/queue.hpp"
+#include "core/types.hpp"
+
+namespace jm {
+
+inline const char* name_of(sycl::ext::oneapi::experimental::matrix::matrix_type type) {
+  using enum sycl::ext::oneapi::experimental::matrix::matrix_type;
+  switch (type) {
+    case bf16:
+      return "bf16";
+    case fp16:
+      return "fp16";
+    case tf32:
+      return "tf32";
+    case fp32:
+      return "fp32";
+    case fp64:
+      return "fp64";
+    case sint8:
+      return "int8";
+    case sint16:
+      return "int16";
+    case sint32:
+      return "int32";
+    case sint64:
+      return "int64";
+    case uint8:
+      return "uint8";
+    case uint16:
+      return "uint16";
+    case uint32:
+      return "uint32";
+    case uint64:
+      return "uint64";
+    default:
+      return "unknown";
+  }
+}
+
+inline py::list matrix_combinations(const py::capsule& queue) {
+  using namespace py::literals;
+  using Query = sycl::ext::oneapi::experimental::info::device::matrix_combinations;
+  py::list rows;
+  for (const auto& row : queue_in(queue).get_device().get_info<Query>()) {
+    rows.append(py::dict("max_msize"_a = row.max_msize, "max_nsize"_a = row.max_nsize,
+                         "max_ksize"_a = row.max_ksize, "msize"_a = row.msize,
+                         "nsize"_a = row.nsize, "ksize"_a = row.ksize,
+                         "atype"_a = name_of(row.atype), "btype"_a = name_of(row.btype),
+                         "ctype"_a = name_of(row.ctype), "dtype"_a = name_of(row.dtype)));
+  }
+  return rows;
+}
+
+inline std::string architecture(const py::capsule& queue) {
+  const auto value = queue_in(queue).get_device().get_info<syclex::info::device::architecture>();
+  // The runtime's own list, so that a newer compiler brings newer names.
+#define __SYCL_ARCHITECTURE(name, number) \
+  if (value == syclex::architecture::name) return #name;
+#define __SYCL_ARCHITECTURE_ALIAS(alias, name)
+#include <sycl/ext/oneapi/experimental/device_architecture.def>
+#undef __SYCL_ARCHITECTURE
+#undef __SYCL_ARCHITECTURE_ALIAS
+  return "unknown";
+}
+
+inline void bind_queries(py::module_& module) {
+  module.def("matrix_combinations", &matrix_combinations);
+  module.def("architecture", &architecture);
+}
+
+}  // namespace jm

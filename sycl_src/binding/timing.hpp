@@ -1,0 +1,62 @@
+// The launch loop. It runs here so that the interpreter is no part of any figure.
+#pragma once
+
+#include <chrono>
+#include <thread>
+
+#include "binding/queue.hpp"
+#include "core/plan.hpp"
+
+namespace jm {
+
+// Runs the launches `iterations` times on an in-order queue. Returns the milliseconds from the
+// first one's start to the last one's end, by the device's clock and by the host's.
+inline std::pair<double, double> time_launches(sycl::queue& queue,
+                                               const std::vector<Launch>& launches,
+                                               Index iterations) {
+  using Clock = std::chrono::steady_clock;
+  namespace profiling = sycl::info::event_profiling;
+  std::optional<sycl::event> first, last;
+  const auto start = Clock::now();
+  for (Index i = 0; i < iterations; ++i) {
+    for (const Launch& launch : launches) {
+      last = launch.submit(queue, launch);
+      if (!first) first = last;
+    }
+  }
+  queue.wait_and_throw();
+  const double wall_ms = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  if (!first || !queue.has_property<sycl::property::queue::enable_profiling>()) {
+    return {wall_ms, wall_ms};
+  }
+  const auto nanoseconds = last->get_profiling_info<profiling::command_end>() -
+                           first->get_profiling_info<profiling::command_start>();
+  return {nanoseconds * 1e-6, wall_ms};
+}
+
+// Reads a buffer with every core, which pushes all else out of the CPU's caches.
+inline void sweep_host_caches(std::uintptr_t address, Index bytes, int threads) {
+  const Index share = bytes / threads;
+  std::vector<std::jthread> readers;
+  for (int i = 0; i < threads; ++i) {
+    readers.emplace_back(
+        [first = reinterpret_cast<const volatile char*>(address) + i * share, share] {
+          for (Index offset = 0; offset < share; offset += 64) (void)first[offset];
+        });
+  }
+}
+
+inline void bind_timing(py::module_& module) {
+  module.def("time_launches",
+             [](const py::capsule& capsule, const std::vector<Launch>& launches, Index iterations) {
+               sycl::queue& queue = queue_in(capsule);
+               const py::gil_scoped_release release;
+               return time_launches(queue, launches, iterations);
+             });
+  module.def("compile", [](const py::capsule& capsule, const Launch& launch) {
+    launch.compile(queue_in(capsule));
+  });
+  module.def("sweep_host_caches", &sweep_host_caches, py::call_guard<py::gil_scoped_release>());
+}
+
+}  // namespace jm

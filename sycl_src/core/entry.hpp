@@ -1,0 +1,78 @@
+// The one way in. A kernel is a type with
+//
+//   Args                       plain data
+//   properties                 its compile-time kernel properties
+//   run(args, item, local)     device code
+//   describe(), plan(request)  host code; a kernel that only packs has neither
+//
+// and Entry<Kernel> launches it, under the SYCL runtime or as a PTX entry.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <typeinfo>
+
+#include "core/plan.hpp"
+
+namespace jm {
+
+template <class Kernel>
+struct Entry {
+  typename Kernel::Args args;
+  syclex::work_group_memory<char[]> local;
+
+  JM_INLINE void operator()(Item item) const {
+    Kernel::run(args, item, reinterpret_cast<std::byte*>(&local[0]));
+  }
+  auto get(syclex::properties_tag) const { return Kernel::properties; }
+};
+
+template <class Kernel>
+std::string entry_name() {
+  return std::string("_ZTS") + typeid(Entry<Kernel>).name();
+}
+
+template <class Kernel>
+Launch launch(const typename Kernel::Args& args, Grid grid) {
+  using Args = typename Kernel::Args;
+  static_assert(std::is_trivially_copyable_v<Args>, "arguments travel as bytes");
+
+  const auto submit = [](sycl::queue& queue, const Launch& launch) {
+    return queue.submit([&](sycl::handler& handler) {
+      const auto [groups, group_size, local_bytes] = launch.grid;
+      // OpenCL refuses a local argument of no bytes.
+      const syclex::work_group_memory<char[]> local(std::max<Index>(local_bytes, 16), handler);
+      const Entry<Kernel> entry{*reinterpret_cast<const Args*>(launch.args.data()), local};
+      handler.parallel_for<Entry<Kernel>>(sycl::nd_range<1>(groups * group_size, group_size),
+                                          entry);
+    });
+  };
+  const auto compile = [](sycl::queue& queue) {
+    sycl::get_kernel_bundle<sycl::bundle_state::executable>(
+        queue.get_context(), {queue.get_device()}, {sycl::get_kernel_id<Entry<Kernel>>()});
+  };
+  const auto* bytes = reinterpret_cast<const std::byte*>(&args);
+  return {entry_name<Kernel>(), grid, {bytes, bytes + sizeof(Args)}, submit, compile};
+}
+
+template <class Kernel>
+KernelInfo info_of() {
+  KernelInfo info = Kernel::describe();
+  info.entry = entry_name<Kernel>();
+  info.plan = &Kernel::plan;
+  return info;
+}
+
+}  // namespace jm
+
+// Ends an instance file: the kernel types that its shared library offers.
+#define JM_EXPORT_KERNELS(...)                                   \
+  extern "C" [[gnu::visibility("default")]] int jmbench_kernels( \
+      int interface, std::vector<jm::KernelInfo>* kernels) {     \
+    if (interface == jm::kLibraryInterface) {                    \
+      [&]<class... Kernels>() {                                  \
+        *kernels = {jm::info_of<Kernels>()...};                  \
+      }.template operator()<__VA_ARGS__>();                      \
+    }                                                            \
+    return jm::kLibraryInterface;                                \
+  }

@@ -1,0 +1,128 @@
+// How a kernel describes itself to the host. This is all that the binding knows of kernels.
+//
+// A plan is asked for twice: without buffers, for the sizes or the refusal, and then with them.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/args.hpp"
+
+namespace jm {
+
+// Raised whenever a type in this file, args.hpp or watch.hpp changes its layout.
+constexpr int kLibraryInterface = 1;
+
+struct Problem {
+  Index m, n, k, batch;
+  Index a_batch, b_batch;  // `batch`, or 1 to broadcast
+  bool a_transposed, b_transposed, bias;
+  Epilogue epilogue;
+  Type out_type;
+};
+
+struct Device {
+  Index compute_units, max_group_size, local_bytes;
+};
+
+using Blocking = std::map<std::string, Index>;
+
+struct Grid {
+  Index groups, group_size, local_bytes = 0;
+};
+
+struct Launch {
+  std::string entry;  // the kernel's symbol in SPIR-V or PTX
+  Grid grid;
+  std::vector<std::byte> args;
+  sycl::event (*submit)(sycl::queue&, const Launch&);
+  void (*compile)(sycl::queue&);
+};
+
+struct Plan {
+  std::string refusal;  // why this kernel cannot run the problem; empty if it can
+  Blocking blocking;    // as it will really run
+  Index weights_bytes = 0, scratch_bytes = 0;
+  std::vector<Launch> setup;     // packs B, once and outside the timing
+  std::vector<Launch> launches;  // one iteration
+  double flops = 0, bytes = 0;   // of one iteration; only kernels that measure a peak say
+
+  static Plan refuse(std::string reason) { return {.refusal = std::move(reason)}; }
+};
+
+struct Request {
+  Problem problem;
+  Device device;
+  Blocking preferred;  // a value for every knob; a plan may adapt it to the shape
+  Blocking fixed;      // what the user set; a plan takes it exactly, or refuses
+  Buffers buffers;
+  Watch* watch = nullptr;
+
+  bool is_fixed(const std::string& name) const { return fixed.contains(name); }
+  Index knob(const std::string& name) const {
+    return (is_fixed(name) ? fixed : preferred).at(name);
+  }
+
+  std::optional<Plan> refuse_unless_multiple(const std::string& name, Index unit,
+                                             Index most) const {
+    const Index value = knob(name);
+    if (value >= unit && value <= most && value % unit == 0) return std::nullopt;
+    return refuse_knob(name, "a multiple of " + std::to_string(unit) + " from " +
+                                 std::to_string(unit) + " to " + std::to_string(most));
+  }
+
+  std::optional<Plan> refuse_unless_among(const std::string& name, std::vector<Index> valid) const {
+    if (std::ranges::count(valid, knob(name))) return std::nullopt;
+    std::string list;
+    for (const Index value : valid) list += (list.empty() ? "" : ", ") + std::to_string(value);
+    return refuse_knob(name, "from " + list);
+  }
+
+  Plan refuse_knob(const std::string& name, const std::string& valid) const {
+    return Plan::refuse(name + "=" + std::to_string(knob(name)) + " is not valid; choose " + valid);
+  }
+
+  // The arguments for A and B as the caller gave them.
+  GemmArgs gemm_args() const {
+    const auto& p = problem;
+    const auto operand = [](const Span& span, Index batch, Index rows, Index columns,
+                            bool flipped) {
+      return Operand{span.data, batch > 1 ? rows * columns : 0, flipped ? 1 : columns,
+                     flipped ? rows : 1};
+    };
+    return {.a = operand(buffers.a, p.a_batch, p.m, p.k, p.a_transposed),
+            .b = operand(buffers.b, p.b_batch, p.k, p.n, p.b_transposed),
+            .c = {buffers.c.data, p.bias ? buffers.bias.data : nullptr, p.out_type, p.epilogue},
+            .m = p.m,
+            .n = p.n,
+            .k = p.k,
+            .batch = p.batch,
+            .watch = watch};
+  }
+};
+
+// A run-time blocking parameter.
+struct Knob {
+  std::string name;
+  Index preferred;
+  std::vector<Index> candidates;  // what the tuner tries
+};
+
+struct KernelInfo {
+  std::string name;
+  std::string summary;
+  std::string op = "gemm";
+  std::string family;  // a matrix family, or for other kernels the hardware they need
+  std::string engine;
+  Type dtype;
+  Shape tile, sub_group_block;
+  std::vector<Knob> knobs;
+  int min_architecture = 0, max_architecture = 0;  // NVIDIA's sm number; 0 is no limit
+  std::string entry;                               // of the launch that multiplies
+  Plan (*plan)(const Request&) = nullptr;
+};
+
+}  // namespace jm

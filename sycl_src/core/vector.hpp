@@ -1,0 +1,44 @@
+// Explicit vectors, for kernels in which one work-item drives a whole CPU core.
+#pragma once
+
+#include "core/types.hpp"
+
+namespace jm {
+
+// Kernel properties. Without the sub-group size the CPU runtime would widen the kernel sixteen
+// times.
+constexpr auto kOneWorkItem =
+    syclex::properties{syclex::work_group_size<1>, syclex::sub_group_size<1>};
+
+// One AVX-512 register, or two of AVX2.
+constexpr int kLanes = 16;
+
+template <class T, int lanes = kLanes>
+using Vector = T __attribute__((ext_vector_type(lanes)));
+
+template <class V>
+JM_INLINE V load_vector(const void* source) {
+  typedef V Unaligned __attribute__((aligned(1), may_alias));
+  return *static_cast<const Unaligned*>(source);
+}
+
+template <class V>
+JM_INLINE void store_vector(void* target, V value) {
+  typedef V Unaligned __attribute__((aligned(1), may_alias));
+  *static_cast<Unaligned*>(target) = value;
+}
+
+// Sixteen elements, in the type that their products are summed in.
+template <class T>
+JM_INLINE Vector<SumOf<T>> load_widened(const T* source) {
+  if constexpr (std::is_same_v<T, bf16>) {
+    const auto bits = load_vector<Vector<std::uint16_t>>(source);
+    return __builtin_bit_cast(Vector<float>, __builtin_convertvector(bits, Vector<std::uint32_t>)
+                                                 << 16);
+  } else {
+    using Scalar = std::conditional_t<std::is_same_v<T, fp16>, _Float16, T>;
+    return __builtin_convertvector(load_vector<Vector<Scalar>>(source), Vector<SumOf<T>>);
+  }
+}
+
+}  // namespace jm

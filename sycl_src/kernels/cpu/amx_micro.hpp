@@ -1,0 +1,90 @@
+// The AMX micro-kernel: two by two sums, two tiles of A and two of B fill all eight tile registers.
+#pragma once
+
+#include "core/plan.hpp"
+#include "kernels/cpu/micro.hpp"
+#include "tile/vocabulary.hpp"
+
+namespace jm::cpu {
+
+template <class Tiles, class T>
+class AmxMicro {
+  static constexpr Shape tile = Tiles::Arch::template tile<T>;
+
+ public:
+  using Element = T;
+  using Packed = T;
+  using Sum = SumOf<T>;
+  static constexpr Shape step{2 * tile.m, 2 * tile.n, tile.k};
+  static constexpr int b_group = vnni_factor<T>;
+  static constexpr Shape preferred_block{256, 512, 2048};
+
+  static KernelInfo describe() {
+    return {.name = "amx_blocked",
+            .summary = "2x2 AMX tiles over packed strips, blocked for L2, with software prefetch",
+            .family = Tiles::Arch::family,
+            .engine = Tiles::engine,
+            .tile = tile};
+  }
+
+  JM_INLINE AmxMicro(Item item, Watch* watch) : tiles_(item, watch) {}
+
+  JM_INLINE void multiply(MicroTask<T, Sum> task) const {
+    typename Tiles::template Sum<Sum, tile.m, tile.n> sums[2][2];
+    typename Tiles::template A<T, tile.m, tile.k> a[2];
+    typename Tiles::template B<T, tile.k, tile.n, Layout::vnni> b[2];
+    const auto load_a = [&](int i) JM_LAMBDA {
+      tiles_.load(a[i], in_global(task.a + i * tile.m * tile.k), tile.k);
+    };
+    const auto load_b = [&](int j) JM_LAMBDA {
+      tiles_.load(b[j], in_global(task.b + j * tile.n * b_group), step.n * b_group);
+    };
+
+    for_sums([&](auto i, auto j, Index offset)
+                 JM_LAMBDA { tiles_.load(sums[i][j], in_global(task.initial + offset), step.n); });
+    Index steps_left = task.steps;
+    do {
+      // Tile registers are not renamed. All four operands are live at once in this order, so the
+      // compiler cannot give two of them one register and make the second wait for the first.
+      load_a(0);
+      load_b(0);
+      tiles_.mad(sums[0][0], a[0], b[0]);
+      load_b(1);
+      load_a(1);
+      tiles_.mad(sums[0][1], a[0], b[1]);
+      tiles_.mad(sums[1][0], a[1], b[0]);
+      tiles_.mad(sums[1][1], a[1], b[1]);
+      task.a += step.m * step.k;
+      task.b += step.k * step.n;
+      advance(task.next_a);
+      advance(task.next_b);
+    } while (--steps_left > 0);
+    for_sums([&](auto i, auto j, Index offset)
+                 JM_LAMBDA { tiles_.store(sums[i][j], in_global(task.result + offset), step.n); });
+  }
+
+  JM_INLINE void prefetch(const std::byte* line) const {
+    tiles_.prefetch(PrefetchBlock<1, 16, CacheLevel::l2>{}, reinterpret_cast<const float*>(line),
+                    16);
+  }
+
+ private:
+  template <class Visit>
+  JM_INLINE static void for_sums(Visit visit) {
+    unrolled<2>([&](auto i) JM_LAMBDA {
+      unrolled<2>([&](auto j) JM_LAMBDA { visit(i, j, i * tile.m * step.n + j * tile.n); });
+    });
+  }
+
+  JM_INLINE void advance(Upcoming& upcoming) const {
+#pragma nounroll
+    for (Index line = 0; line < upcoming.lines_per_step; ++line) {
+      prefetch(upcoming.next);
+      upcoming.next += kLineBytes;
+    }
+  }
+
+  Tiles tiles_;
+};
+
+}  // namespace jm::cpu

@@ -1,0 +1,142 @@
+// The tile vocabulary in software, at the family's own sub-group size, for the SYCL CPU device.
+//
+// A lane owns some columns of the sum, and where the sub-group is wider than the tile only some of
+// their rows. It keeps all of A and its own columns of B, so that `mad` needs no exchange. Whatever
+// the hardware forbids is reported through the Watch, and that access is left out.
+#pragma once
+
+#include "tile/rules.hpp"
+
+namespace jm {
+
+template <class Arch_>
+class EmulatedTiles {
+  static constexpr int kLanes = Arch_::sub_group_size;
+
+  template <class T, Use use_, int rows_, int columns_, Layout layout_>
+  struct Tile {
+    using Element = T;
+    static constexpr Use use = use_;
+    static constexpr Layout layout = layout_;
+    static constexpr int rows = rows_, columns = columns_;
+    static constexpr int column_step = use == Use::a ? 1 : std::min(kLanes, columns);
+    static constexpr int row_step = use == Use::sum ? kLanes / column_step : 1;
+    static constexpr int own_rows = ceil_div(rows, row_step), own_columns = columns / column_step;
+
+    SumOf<T> own[own_rows][own_columns];
+  };
+
+ public:
+  using Arch = Arch_;
+  static constexpr const char* engine = "emulated";
+
+  template <class T, int m, int k, Layout layout = Layout::row_major>
+  using A = Tile<T, Use::a, m, k, layout>;
+  template <class T, int k, int n, Layout layout>
+  using B = Tile<T, Use::b, k, n, layout>;
+  template <class T, int m, int n>
+  using Sum = Tile<T, Use::sum, m, n, Layout::row_major>;
+
+  JM_INLINE EmulatedTiles(Item item, Watch* watch, Span local = {})
+      : rules_(item, watch, local), lane_(item.get_sub_group().get_local_linear_id()) {}
+
+  template <class SumTile, class T>
+  JM_INLINE void fill(SumTile& tile, T value) const {
+    for_own(tile, [&](auto& element, int, int) JM_LAMBDA { element = value; });
+  }
+
+  template <class AnyTile, class From>
+  JM_INLINE void load(AnyTile& tile, From source, Index stride) const {
+    if (!may_access<AnyTile>(source, stride)) return fill(tile, 0);
+    const auto* first = source.get_raw();
+    for_own(tile, [&](auto& element, int row, int column) JM_LAMBDA {
+      element = widen<typename AnyTile::Element>(first[offset<AnyTile>(row, column, stride)]);
+    });
+  }
+
+  template <class SumTile, class To>
+  JM_INLINE void store(SumTile& tile, To target, Index stride) const {
+    if (!may_access<SumTile>(target, stride)) return;
+    auto* first = target.get_raw();
+    for_own(tile, [&](auto& element, int row, int column)
+                      JM_LAMBDA { first[row * stride + column] = element; });
+  }
+
+  template <class SumTile, class ATile, class BTile>
+  JM_INLINE void mad(SumTile& sum, const ATile& a, const BTile& b) const {
+    static_assert(ATile::rows == SumTile::rows && BTile::columns == SumTile::columns &&
+                      ATile::columns == BTile::rows,
+                  "the three tiles do not make a product");
+    constexpr Shape shape{SumTile::rows, SumTile::columns, ATile::columns};
+    rules_.require(Arch::has_tile(type_of<typename ATile::Element>, shape), Violation::tile_shape);
+    for_own(sum, [&](auto& element, int row, int column) JM_LAMBDA {
+      auto total = element;
+#pragma unroll 4
+      for (int k = 0; k < shape.k; ++k) {
+        total += a.own[row][k] * b.own[k][column / BTile::column_step];
+      }
+      element = total;
+    });
+  }
+
+  template <class SumTile, class Change>
+  JM_INLINE void apply(SumTile& tile, Change change) const {
+    for_own(tile, [&](auto& element, int, int) JM_LAMBDA { change(element); });
+  }
+
+  // A prefetch cannot fault, so its address is free.
+  template <int rows, int columns, CacheLevel level, class T>
+  JM_INLINE void prefetch(PrefetchBlock<rows, columns, level>, const T*, Index) const {
+    rules_.require(Arch::has_prefetch, Violation::unsupported);
+  }
+
+ private:
+  template <class AnyTile, class Visit>
+  JM_INLINE void for_own(AnyTile& tile, Visit visit) const {
+    const int first_row = lane_ / AnyTile::column_step % AnyTile::row_step;
+    const int first_column = lane_ % AnyTile::column_step;
+#pragma nounroll
+    for (int i = 0; i < AnyTile::own_rows; ++i) {
+      const int row = first_row + i * AnyTile::row_step;
+      if (row >= AnyTile::rows) continue;
+#pragma nounroll
+      for (int j = 0; j < AnyTile::own_columns; ++j) {
+        visit(tile.own[i][j], row, first_column + j * AnyTile::column_step);
+      }
+    }
+  }
+
+  template <class AnyTile>
+  JM_INLINE static Index offset(int row, int column, Index stride) {
+    constexpr int v = vnni_factor<typename AnyTile::Element>;
+    if constexpr (AnyTile::layout == Layout::vnni) return row / v * stride + column * v + row % v;
+    if constexpr (AnyTile::layout == Layout::column_major) return column * stride + row;
+    return row * stride + column;
+  }
+
+  template <class T>
+  JM_INLINE static SumOf<T> widen(Stored<T> value) {
+    if constexpr (std::is_same_v<T, tf32>) {
+      return sycl::bit_cast<float>(sycl::bit_cast<std::uint32_t>(value) & 0xffffe000u);
+    } else if constexpr (std::is_same_v<T, bf16>) {
+      return sycl::bit_cast<float>(std::uint32_t{sycl::bit_cast<std::uint16_t>(value)} << 16);
+    } else {
+      return value;
+    }
+  }
+
+  template <class AnyTile, class Address>
+  JM_INLINE bool may_access(Address first, Index stride) const {
+    constexpr bool flipped = AnyTile::layout == Layout::column_major;
+    constexpr int v = AnyTile::layout == Layout::vnni ? vnni_factor<typename AnyTile::Element> : 1;
+    constexpr int lines = flipped ? AnyTile::columns : AnyTile::rows / v;
+    constexpr int line_length = flipped ? AnyTile::rows : AnyTile::columns * v;
+    rules_.require(AnyTile::layout != Layout::vnni || Arch::has_vnni, Violation::unsupported);
+    return rules_.may_access(first, lines, line_length, stride);
+  }
+
+  Rules<Arch> rules_;
+  int lane_;
+};
+
+}  // namespace jm
