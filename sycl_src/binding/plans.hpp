@@ -76,9 +76,19 @@ inline void bind_plans(py::module_& module) {
       .def_property_readonly("groups", [](const Launch& l) { return l.grid.groups; })
       .def_property_readonly("group_size", [](const Launch& l) { return l.grid.group_size; })
       .def_property_readonly("local_bytes", [](const Launch& l) { return l.grid.local_bytes; })
+      .def_property_readonly("cluster", [](const Launch& l) { return l.cuda.cluster; })
+      .def_property_readonly("starts_early", [](const Launch& l) { return l.cuda.starts_early; })
       .def_property_readonly(
           "args", [](const Launch& l) { return bytes_of(l.args.data(), l.args.size()); });
+  py::class_<TensorMap>(module, "TensorMap")
+      .def_readonly("target", &TensorMap::target)
+      .def_readonly("source", &TensorMap::source)
+      .def_readonly("element_bytes", &TensorMap::element_bytes)
+      .def_readonly("extents", &TensorMap::extents)
+      .def_readonly("box", &TensorMap::box)
+      .def_readonly("stride_bytes", &TensorMap::stride_bytes);
   py::class_<Plan>(module, "Plan")
+      .def_readonly("tensor_maps", &Plan::tensor_maps)
       .def_readonly("refusal", &Plan::refusal)
       .def_readonly("blocking", &Plan::blocking)
       .def_readonly("weights_bytes", &Plan::weights_bytes)

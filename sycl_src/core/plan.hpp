@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -14,7 +15,7 @@
 namespace jm {
 
 // Raised whenever a type in this file, args.hpp or watch.hpp changes its layout.
-constexpr int kLibraryInterface = 1;
+constexpr int kLibraryInterface = 2;
 
 struct Problem {
   Index m, n, k, batch;
@@ -34,12 +35,28 @@ struct Grid {
   Index groups, group_size, local_bytes = 0;
 };
 
+// What only the CUDA backend can do for a launch, on Hopper and later.
+struct CudaOptions {
+  int cluster = 1;            // work-groups that run together and reach each other's local memory
+  bool starts_early = false;  // before the launch ahead has ended; the kernel itself waits for it
+};
+
+// A batch of matrices for Hopper's copy engine, which reads it in boxes with a 128-byte swizzle.
+// The backend has the driver encode this, and writes the 128 bytes to `target` before any launch.
+struct TensorMap {
+  std::uintptr_t target, source;
+  Index element_bytes;
+  std::array<Index, 3> extents, box;  // columns, rows, matrices
+  std::array<Index, 2> stride_bytes;  // of a row, and of a matrix
+};
+
 struct Launch {
   std::string entry;  // the kernel's symbol in SPIR-V or PTX
   Grid grid;
   std::vector<std::byte> args;
   sycl::event (*submit)(sycl::queue&, const Launch&);
   void (*compile)(sycl::queue&);
+  CudaOptions cuda;
 };
 
 struct Plan {
@@ -49,6 +66,7 @@ struct Plan {
   std::vector<Launch> setup;     // packs B, once and outside the timing
   std::vector<Launch> launches;  // one iteration
   double flops = 0, bytes = 0;   // of one iteration; only kernels that measure a peak say
+  std::vector<TensorMap> tensor_maps;
 
   static Plan refuse(std::string reason) { return {.refusal = std::move(reason)}; }
 };
