@@ -83,9 +83,9 @@ def to_gbench(runs: Sequence[Run]) -> str:
             "repetition_index": index,
             "threads": 1,
             "iterations": max(1, (record.iterations or 1) // len(process_times(record))),
-            "real_time": ms,
-            "cpu_time": ms,
-            "time_unit": "ms",
+            "real_time": 1000 * ms,
+            "cpu_time": 1000 * ms,
+            "time_unit": "us",  # compare.py prints whole numbers
         }
         for family, (name, found) in enumerate(repetitions.items())
         for index, (record, ms) in enumerate(found)

@@ -44,10 +44,12 @@ def test_junit():
 
 def test_gbench_has_a_repetition_for_each_process():
     *ours, theirs = json.loads(export(RUNS, "gbench"))["benchmarks"]
-    assert [(row["repetition_index"], row["real_time"]) for row in ours] == [(0, 2), (1, 4), (2, 3)]
-    shared = {"name": CASE_ID, "run_name": CASE_ID, "run_type": "iteration", "time_unit": "ms"}
+    assert [(row["repetition_index"], row["real_time"]) for row in ours] == list(
+        enumerate([2000, 4000, 3000])
+    )
+    shared = {"name": CASE_ID, "run_name": CASE_ID, "run_type": "iteration", "time_unit": "us"}
     assert all(row.items() >= (shared | {"iterations": 10}).items() for row in ours)
-    assert (theirs["repetitions"], theirs["cpu_time"]) == (1, 5)
+    assert (theirs["repetitions"], theirs["cpu_time"]) == (1, 5000)
 
 
 def test_compute_benchmarks():
