@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from jmbench.errors import InputError
 
@@ -23,6 +24,15 @@ class Problem:
     `broadcast` names the operand of which the whole batch shares one matrix.
     An empty `out_dtype` or `epilogue` becomes the default for `dtype`.
     """
+
+    CHOICES: ClassVar = {
+        "op": OPS,
+        "dtype": DTYPES,
+        "out_dtype": OUT_DTYPES,
+        "layout": LAYOUTS,
+        "epilogue": EPILOGUES,
+        "broadcast": BROADCASTS,
+    }
 
     m: int
     n: int
@@ -46,13 +56,15 @@ class Problem:
         for extent in ("m", "n", "k", "batch"):
             if not 1 <= (value := getattr(self, extent)) <= MAX_EXTENT:
                 raise InputError(f"{extent} is {value}; it must be from 1 to {MAX_EXTENT}")
-        require_choice("op", self.op, OPS)
-        require_choice("dtype", self.dtype, DTYPES)
-        require_choice("layout", self.layout, LAYOUTS)
-        require_choice("broadcast", self.broadcast, BROADCASTS)
+        for field in self.CHOICES:
+            self.require_known(field, getattr(self, field))
         require_choice(f"out-dtype for {self.dtype}", self.out_dtype, out_dtypes_of(self.dtype))
         epilogues = ("none", "relu") if is_integer else EPILOGUES
         require_choice(f"epilogue for {self.dtype}", self.epilogue, epilogues)
+
+    @classmethod
+    def require_known(cls, field: str, value: str) -> None:
+        require_choice(field.replace("_", "-"), value, cls.CHOICES[field])
 
     @property
     def a_batch(self) -> int:

@@ -4,6 +4,7 @@ import importlib
 import os
 import pkgutil
 import sys
+import warnings
 
 import click
 
@@ -48,6 +49,7 @@ def jmbench() -> None:
 
 def main() -> None:
     """A command returns its exit status, or None for 0."""
+    warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
     try:
         status = jmbench.main(prog_name="jmbench", standalone_mode=False)
         sys.stdout.flush()
@@ -64,5 +66,9 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"jmbench: {message}", file=sys.stderr)
+    _say(message)
     return status
+
+
+def _say(message: str) -> None:
+    print(f"jmbench: {message}", file=sys.stderr)

@@ -56,6 +56,13 @@ inline void bind_timing(py::module_& module) {
   module.def("compile", [](const py::capsule& capsule, const Launch& launch) {
     launch.compile(queue_in(capsule));
   });
+  // dpctl can copy only to the start of an allocation, and only from a writable array.
+  module.def("copy",
+             [](const py::capsule& capsule, std::uintptr_t to, std::uintptr_t from, Index bytes) {
+               queue_in(capsule)
+                   .memcpy(reinterpret_cast<void*>(to), reinterpret_cast<void*>(from), bytes)
+                   .wait_and_throw();
+             });
   module.def("sweep_host_caches", &sweep_host_caches, py::call_guard<py::gil_scoped_release>());
 }
 

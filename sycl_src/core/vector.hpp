@@ -5,10 +5,10 @@
 
 namespace jm {
 
-// Kernel properties. Without the sub-group size the CPU runtime would widen the kernel sixteen
-// times.
-constexpr auto kOneWorkItem =
-    syclex::properties{syclex::work_group_size<1>, syclex::sub_group_size<1>};
+// Properties of such a kernel. It must use no work-item id, sub-group function or atomic: any of
+// them makes the CPU runtime widen it across sixteen work-items, which turns its stores into
+// scatters.
+constexpr auto kOneWorkItem = syclex::properties{syclex::work_group_size<1>};
 
 // One AVX-512 register, or two of AVX2.
 constexpr int kLanes = 16;

@@ -2,9 +2,14 @@
 
 #include "kernels/cpu/amx_micro.hpp"
 #include "kernels/cpu/blocked.hpp"
+#include "kernels/cpu/peak.hpp"
 #include "tile/native.hpp"
 
 template <class T>
 using Blocked = jm::cpu::BlockedGemm<jm::cpu::AmxMicro<jm::NativeTiles<jm::Amx>, T>>;
 
-JM_EXPORT_KERNELS(Blocked<jm::bf16>, Blocked<jm::fp16>, Blocked<jm::int8>)
+template <class T>
+using Peak = jm::cpu::Peak<jm::cpu::MatrixProbe<jm::NativeTiles<jm::Amx>, T>>;
+
+JM_EXPORT_KERNELS(Blocked<jm::bf16>, Blocked<jm::fp16>, Blocked<jm::int8>, Peak<jm::bf16>,
+                  Peak<jm::fp16>, Peak<jm::int8>)

@@ -1,7 +1,10 @@
 #include "kernels/cpu/blocked.hpp"
+#include "kernels/cpu/peak.hpp"
 #include "kernels/cpu/simd_micro.hpp"
 
 template <class T>
 using Blocked = jm::cpu::BlockedGemm<jm::cpu::SimdMicro<jm::cpu::Avx2, T>>;
 
-JM_EXPORT_KERNELS(Blocked<jm::bf16>, Blocked<jm::fp16>, Blocked<float>, Blocked<jm::int8>)
+JM_EXPORT_KERNELS(Blocked<jm::bf16>, Blocked<jm::fp16>, Blocked<float>, Blocked<jm::int8>,
+                  jm::cpu::Peak<jm::cpu::VectorProbe<jm::cpu::Avx2>>,
+                  jm::cpu::Peak<jm::cpu::MemoryProbe<jm::cpu::Avx2>>)

@@ -1,10 +1,9 @@
 // GEMM on a CPU, around either micro-kernel.
 //
-// One work-group of one work-item runs on each thread and draws blocks of C until none is left, so
-// a thread that is held up does less. Within a block, A stays in L2 while panels of B pass by; the
-// next panel is prefetched meanwhile. A is packed as it is first used, or ahead in a launch of its
-// own where many blocks would repeat that. Where K is split, partial sums wait in the thread's
-// scratch.
+// A work-group is one work-item, and takes every so-manyth block of C. Within a block, A stays in
+// L2 while panels of B pass by, and the next panel is prefetched meanwhile. A is packed as it is
+// first used, or ahead in a launch of its own where many blocks would repeat that. Where K is
+// split, partial sums wait in the work-group's scratch.
 #pragma once
 
 #include "kernels/cpu/finish.hpp"
@@ -24,12 +23,11 @@ struct BlockedGemm {
 
   struct Args : GemmArgs {
     Shape block;
-    Index band;  // blocks are drawn down a band of this many, then across
+    Index band;  // blocks are numbered down a band of this many, then across
     bool prefetch, stream;
     const Packed *packed_a, *packed_b;  // packed_a is null unless A is packed ahead
     const Sum* zeros;
-    std::int64_t* tickets;
-    std::byte* scratch;  // per thread: partial sums, then a block of A
+    std::byte* scratch;  // per work-group: partial sums, then a block of A
     Index scratch_stride, sums_bytes;
   };
   static constexpr auto properties = kOneWorkItem;
@@ -40,10 +38,10 @@ struct BlockedGemm {
   JM_INLINE static void run(const Args& args, Item item, std::byte*) {
     const Micro micro(item, args.watch);
     const Index down = ceil_div(args.m, args.block.m), across = ceil_div(args.n, args.block.n);
-    const Index blocks = args.batch * down * across, threads = item.get_group_range(0);
+    const Index blocks = args.batch * down * across, groups = item.get_group_range(0);
     std::byte* scratch = args.scratch + item.get_group(0) * args.scratch_stride;
 
-    for (Index id = item.get_group(0); id < blocks; id = threads + draw_ticket(args, blocks)) {
+    for (Index id = item.get_group(0); id < blocks; id += groups) {
       const Index in_matrix = id % (down * across), in_band = in_matrix % (args.band * across);
       const Index band_top = in_matrix / (args.band * across) * args.band;
       const Index height = sycl::min(args.band, down - band_top);
@@ -53,17 +51,6 @@ struct BlockedGemm {
   }
 
  private:
-  // One ticket is drawn after every block, so the last one can reset the counter for the next
-  // launch. The locked instruction also drains the block's streaming stores.
-  JM_INLINE static Index draw_ticket(const Args& args, Index blocks) {
-    sycl::atomic_ref<std::int64_t, sycl::memory_order::relaxed, sycl::memory_scope::device,
-                     sycl::access::address_space::global_space>
-        counter(*args.tickets);
-    const Index ticket = counter.fetch_add(1);
-    if (ticket == blocks - 1) counter.store(0);
-    return ticket;
-  }
-
   // The share of `piece`-sized steps that user number `index` of `users` should prefetch.
   JM_INLINE static Upcoming share_of(const Packed* first, Index piece, Index steps, Index index,
                                      Index lines_per_step) {

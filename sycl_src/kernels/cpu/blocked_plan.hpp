@@ -17,6 +17,7 @@ KernelInfo BlockedGemm<Micro>::describe() {
                 {"wg_n", block.n, {128, 256, 512, 1024, 2048}},
                 {"wg_k", block.k, {256, 512, 1024, 2048, 4096}},
                 {"band", 4, {1, 2, 4, 16}},
+                {"groups_per_thread", 1, {1, 2, 4, 16}},
                 {"pack_ahead", 0, {0, 1}},
                 {"prefetch", 1, {0, 1}},
                 {"stream", 0, {0, 1}}};
@@ -27,8 +28,11 @@ template <class Micro>
 Plan BlockedGemm<Micro>::plan(const Request& request) {
   constexpr Index kPage = 4096, kLargestBlock = 1 << 20;
   const Problem& problem = request.problem;
-  for (const auto& [knob, unit] :
-       {std::pair{"wg_m", step.m}, {"wg_n", step.n}, {"wg_k", step.k}, {"band", 1}}) {
+  for (const auto& [knob, unit] : {std::pair{"wg_m", step.m},
+                                   {"wg_n", step.n},
+                                   {"wg_k", step.k},
+                                   {"band", 1},
+                                   {"groups_per_thread", 1}}) {
     if (auto refusal = request.refuse_unless_multiple(knob, unit, kLargestBlock)) return *refusal;
   }
   for (const char* knob : {"pack_ahead", "prefetch", "stream"}) {
@@ -53,25 +57,27 @@ Plan BlockedGemm<Micro>::plan(const Request& request) {
   const Index columns = std::min<Index>(block.n, panels.padded_n);
   const Index depth = std::min<Index>(block.k, panels.padded_k);
   const Index blocks = problem.batch * ceil_div(problem.m, block.m) * ceil_div(problem.n, block.n);
-  const Index threads = std::min(blocks, request.device.compute_units);
+  // With more work-groups than threads the runtime evens out a thread that is held up.
+  const Index groups_per_thread = request.knob("groups_per_thread");
+  const Index groups = std::min(blocks, groups_per_thread * request.device.compute_units);
 
-  // Scratch: the ticket counter, a piece of zeros, each thread's part, and A if it is packed ahead.
+  // Scratch: a piece of zeros, each work-group's part, and A if it is packed ahead.
   const Index partial_sums = depth < panels.padded_k ? rows * columns : 0;
   args.sums_bytes = round_up((kPieceC + partial_sums) * sizeof(Sum), kPage);
   args.scratch_stride =
       args.sums_bytes + (pack_ahead ? 0 : round_up(rows * depth * sizeof(Packed), kPage));
   static_assert(kPieceC * sizeof(Sum) <= kPage, "the zeros take one page");
-  const Index shared_a_offset = 2 * kPage + threads * args.scratch_stride;
+  const Index shared_a_offset = kPage + groups * args.scratch_stride;
   std::byte* scratch = request.buffers.scratch.data;
-  args.tickets = reinterpret_cast<std::int64_t*>(scratch);
-  args.zeros = reinterpret_cast<const Sum*>(scratch + kPage);
-  args.scratch = scratch + 2 * kPage;
+  args.zeros = reinterpret_cast<const Sum*>(scratch);
+  args.scratch = scratch + kPage;
   args.packed_b = reinterpret_cast<const Packed*>(request.buffers.weights.data);
 
   Plan plan{.blocking = {{"wg_m", block.m},
                          {"wg_n", block.n},
                          {"wg_k", block.k},
                          {"band", args.band},
+                         {"groups_per_thread", groups_per_thread},
                          {"pack_ahead", pack_ahead},
                          {"prefetch", args.prefetch},
                          {"stream", args.stream}},
@@ -86,7 +92,7 @@ Plan BlockedGemm<Micro>::plan(const Request& request) {
     plan.launches = {
         launch<PackA<Micro>>({args, shared_a}, {problem.a_batch * padded_m / step.m, 1})};
   }
-  plan.launches.push_back(launch<BlockedGemm>(args, {threads, 1}));
+  plan.launches.push_back(launch<BlockedGemm>(args, {groups, 1}));
   return plan;
 }
 

@@ -1,0 +1,84 @@
+"""Every public function. They raise InputError or UnavailableError where a command exits 2 or 3."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from jmbench.contender import Array
+from jmbench.errors import InputError
+from jmbench.kernels.listing import device_rows
+from jmbench.reports.comparison import compare_files
+from jmbench.reports.frame import to_csv, to_frame
+from jmbench.results import PathLike, dumps, load_runs, write_atomically
+from jmbench.runner.arrays import multiply
+from jmbench.runner.options import Options
+from jmbench.runner.session import STANDARD_OUTPUT, Session
+
+
+def run(**options: Any) -> pd.DataFrame:
+    """Checks and times kernels, and returns a row for each case.
+
+    Keywords are the command line's options: `run(size=[1024, 2048], peers=True, min_time=2)`.
+    Nothing is saved unless `json=`, `csv=` or `no_save=False` asks. A wrong result or a crash is
+    that row's `status`, and not an exception.
+    """
+    arguments = ", ".join(f"{name}={value!r}" for name, value in options.items())
+    session = Session({"no_save": True, **options}, f"jmbench.run({arguments})")
+    result = session.execute()
+    if session.options.json == STANDARD_OUTPUT:
+        print(dumps(result))
+    if session.options.csv == STANDARD_OUTPUT:
+        print(to_csv([result]), end="")
+    elif session.options.csv:
+        write_atomically(session.options.csv, to_csv([result]))
+    return to_frame([result])
+
+
+def load(*paths: PathLike) -> pd.DataFrame:
+    """Joins result files, or folders of them, into one frame."""
+    return to_frame([each for path in paths for each in load_runs(path)])
+
+
+def compare(base: Any, new: Any, **options: Any) -> pd.DataFrame:
+    """Pairs the cases of two runs, and gives each pair a ratio and a verdict.
+
+    Each side is a path, a folder, a list of paths or a frame. Keywords are those of the command:
+    `threshold`, `fail_on`, `expect_fail`, `allow_different_devices` and `relative_to`.
+    """
+    return compare_files(base, new, **options)
+
+
+def devices() -> pd.DataFrame:
+    """A row for each device, with its family and its matrix combinations."""
+    return pd.DataFrame(device_rows())
+
+
+def gemm(
+    a: ArrayLike,
+    b: ArrayLike,
+    bias: ArrayLike | None = None,
+    epilogue: str | None = "gelu",
+    weights: str | None = None,
+    device: str | None = None,
+    kernel: str | None = None,
+    emulate: str | None = None,
+    *,
+    dtype: str | None = None,
+    out_dtype: str | None = None,
+) -> Array:
+    """Returns `epilogue(a @ b + bias)`, computed by one of our kernels.
+
+    `a` and `b` are any views of bfloat16, float16, float32 or int8 arrays; `dtype` rounds them to
+    another type first. Leading dimensions are batches, and broadcast as in `numpy.matmul`. The result
+    is float32 unless `out_dtype` says otherwise. For int8 it is int32, and the default epilogue is none.
+    """
+    a, b = np.asarray(a), np.asarray(b)
+    if weights is not None:
+        raise InputError(f"weights={weights!r}: no kernel takes a B of another type than A")
+    # An empty epilogue is the type's default, which is GELU for every type that can have it.
+    epilogue = "" if epilogue == "gelu" else epilogue or "none"
+    terms = {"dtype": dtype, "out_dtype": out_dtype or "", "epilogue": epilogue}
+    options = Options(device=device, kernel=kernel, emulate=emulate)
+    return multiply(a, b, None if bias is None else np.asarray(bias), terms, options)

@@ -1,0 +1,81 @@
+"""The CPU that this process runs on."""
+
+import ctypes
+import functools
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+
+from jmbench.backends import runtime
+from jmbench.contender import Array
+
+CPU0 = Path("/sys/devices/system/cpu/cpu0")
+
+
+def cpu_name() -> str:
+    return (_cpuinfo("model name") or ["unknown"])[0]
+
+
+def threads() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+@functools.cache
+def cpu_flags() -> frozenset[str]:
+    return frozenset((_cpuinfo("flags") or [""])[0].split())
+
+
+def vector_units() -> tuple[str, ...]:
+    # The driver compiles the AVX2 kernel's vectors for whatever a CPU has.
+    return ("avx512", "avx2") if "avx512f" in cpu_flags() else ("avx2",)
+
+
+def clock_mhz() -> float | None:
+    return max(map(float, _cpuinfo("cpu MHz")), default=None)
+
+
+def throttle_events() -> int:
+    counters = CPU0.parent.glob("cpu[0-9]*/thermal_throttle/*_throttle_count")
+    return sum(int(counter.read_text()) for counter in counters)
+
+
+@functools.cache
+def last_level_cache_bytes() -> int:
+    sizes = (size.read_text().strip() for size in CPU0.glob("cache/index*/size"))
+    return max((int(size[:-1]) << 10 for size in sizes if size.endswith("K")), default=32 << 20)
+
+
+def available_memory() -> int:
+    import psutil
+
+    available = int(psutil.virtual_memory().available)
+    limit = Path("/sys/fs/cgroup/memory.max")
+    if limit.exists() and (text := limit.read_text().strip()).isdigit():
+        return min(available, int(text))
+    return available
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from unmapping large blocks, which would cost a peer page faults at every call."""
+    trim_threshold, mmap_max = -1, -4  # M_TRIM_THRESHOLD and M_MMAP_MAX of malloc.h
+    libc = ctypes.CDLL(None)
+    libc.mallopt(trim_threshold, 2**31 - 1)
+    libc.mallopt(mmap_max, 0)
+
+
+def empty_caches() -> None:
+    """The same for our kernels and for every peer on the CPU."""
+    ballast = _ballast()
+    runtime.native().sweep_host_caches(ballast.ctypes.data, ballast.nbytes, threads())
+
+
+@functools.cache
+def _ballast() -> Array:
+    # Ones, because untouched pages would all map to one page of zeros.
+    return np.ones(2 * last_level_cache_bytes() + threads() * (4 << 20), np.uint8)
+
+
+def _cpuinfo(field: str) -> list[str]:
+    return re.findall(rf"^{field}\s*:\s*(.*)$", Path("/proc/cpuinfo").read_text(), re.M)

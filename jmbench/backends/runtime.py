@@ -1,0 +1,95 @@
+"""Decides which SYCL libraries this process loads. Nothing else imports dpctl or the module.
+
+dpctl finds PyPI's libsycl through its RPATH, so kernels built with a user's compiler would silently
+run on another runtime. Loading the user's library first makes it the only one.
+"""
+
+import ctypes
+import functools
+import importlib
+import importlib.metadata
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from jmbench.backends.installed import build_info
+from jmbench.errors import UnavailableError
+
+CPU_DRIVER = "libintelocl.so"
+PACKAGES_FOR_LIBSYCL = {
+    "libsycl.so.8": "'dpctl==0.21.*' 'intel-opencl-rt==2025.3.*'",
+    "libsycl.so.9": "'dpctl==0.22.*' 'intel-opencl-rt==2026.*'",
+}
+# icpx links these into all it builds, and no dpctl library is sure to bring them along.
+MATH_LIBRARIES = ("libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so")
+
+
+@functools.cache
+def dpctl() -> Any:
+    built_with = Path(build_info()["sycl_library"])
+    folders = [_packaged_libraries()]
+    try:
+        if build_info()["is_users"] and built_with.exists():
+            folders.insert(0, built_with.parent)
+            ctypes.CDLL(str(built_with), ctypes.RTLD_GLOBAL)
+        _offer_cpu_driver(folders)
+        module = importlib.import_module("dpctl")
+        importlib.import_module("dpctl.memory")
+        for name in MATH_LIBRARIES:
+            if path := next((f / name for f in folders if (f / name).exists()), None):
+                ctypes.CDLL(str(path))
+    except (ImportError, OSError) as error:
+        raise mismatch(str(error)) from error
+    for path in loaded_sycl_libraries():
+        if not path.name.startswith(built_with.name):
+            raise mismatch(f"{path} is loaded")
+    return module
+
+
+@functools.cache
+def native() -> Any:
+    dpctl()
+    try:
+        return importlib.import_module("jmbench._native")
+    except ImportError as error:
+        raise mismatch(str(error)) from error
+
+
+def loaded_sycl_libraries() -> list[Path]:
+    maps = Path("/proc/self/maps").read_text(errors="replace")
+    return [Path(path) for path in sorted(set(re.findall(r"/.*/libsycl\.so[.\d]*$", maps, re.M)))]
+
+
+def mismatch(cause: str) -> UnavailableError:
+    needed = Path(build_info()["sycl_library"]).name
+    packages = PACKAGES_FOR_LIBSYCL.get(needed, f"a dpctl that is built on {needed}")
+    return UnavailableError(
+        f"the kernels were built with {build_info()['version']} and need its {needed}, "
+        f"but {cause}; run: pip install {packages}"
+    )
+
+
+def _packaged_libraries() -> Path:
+    """Where pip put Intel's runtime, which is not under sys.prefix after `pip install --user`."""
+    try:
+        files = importlib.metadata.files("intel-opencl-rt") or []
+    except importlib.metadata.PackageNotFoundError:
+        files = []
+    drivers = (Path(str(file.locate())).resolve() for file in files if file.name == CPU_DRIVER)
+    return next((driver.parent for driver in drivers), Path(sys.prefix) / "lib")
+
+
+def _offer_cpu_driver(folders: list[Path]) -> None:
+    """PyPI's .icd file holds a placeholder path. Name the driver, unless the system has one."""
+    named = os.environ.get("OCL_ICD_FILENAMES", "")
+    vendors = Path(os.environ.get("OCL_ICD_VENDORS", "/etc/OpenCL/vendors"))
+    registered = [Path(icd.read_text(errors="replace").strip()) for icd in vendors.glob("*.icd")]
+    if CPU_DRIVER in named or any(
+        path.name == CPU_DRIVER and (path.exists() or not path.is_absolute()) for path in registered
+    ):
+        return
+    places = (folder / sub / CPU_DRIVER for folder in folders for sub in ("", "intel-ocl-cpu"))
+    if driver := next((path for path in places if path.exists()), None):
+        os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(filter(None, [named, str(driver)]))

@@ -1,0 +1,109 @@
+"""Executes plans under the SYCL runtime. dpctl owns the queue and the memory."""
+
+import ctypes
+import mmap
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jmbench.backends import host, runtime
+from jmbench.backends.device import Device
+from jmbench.contender import Array, Sample
+
+ALIGNMENT = 256
+HUGE_PAGE = 2 << 20
+
+
+class SyclBuffer:
+    def __init__(self, queue: Any, size: int, usm: str) -> None:
+        memory = runtime.dpctl().memory
+        kind = memory.MemoryUSMShared if usm == "shared" else memory.MemoryUSMDevice
+        wants_huge_pages = queue.sycl_device.is_cpu and size >= HUGE_PAGE
+        try:
+            self._memory = kind(
+                size, alignment=HUGE_PAGE if wants_huge_pages else ALIGNMENT, queue=queue
+            )
+        except memory.USMAllocationError as error:
+            raise MemoryError(f"the device refused {size} bytes") from error
+        self._queue = queue
+        self.address = int(self._memory._pointer)
+        if wants_huge_pages:
+            # As NumPy does for its arrays. It is only advice, so the answer does not matter.
+            ctypes.CDLL(None).madvise(
+                ctypes.c_void_p(self.address), ctypes.c_size_t(size), mmap.MADV_HUGEPAGE
+            )
+
+    def write(self, data: Array, offset: int = 0) -> None:
+        runtime.native().copy(
+            self._queue._get_capsule(), self.address + offset, data.ctypes.data, data.nbytes
+        )
+
+    def read(self) -> Array:
+        data = np.empty(self._memory.nbytes, np.uint8)
+        self._memory.copy_to_host(data)
+        return data
+
+    def fill(self, byte: int) -> None:
+        self._memory.memset(byte)
+
+
+class SyclProgram:
+    def __init__(self, backend: "SyclBackend", plan: Any) -> None:
+        self._backend = backend
+        self._setup, self._launches = plan.setup, plan.launches
+        for launch in (*self._setup, *self._launches):
+            runtime.native().compile(backend.queue._get_capsule(), launch)
+
+    def set_up(self) -> float:
+        return self._time(self._setup, 1).ms
+
+    def sample(self, iterations: int, cold: bool) -> Sample:
+        if not cold:
+            return self._time(self._launches, iterations)
+        samples = []
+        for _ in range(iterations):
+            self._backend.empty_caches()
+            samples.append(self._time(self._launches, 1))
+        return Sample(
+            statistics.fmean(sample.ms for sample in samples),
+            statistics.fmean(sample.wall_ms for sample in samples),
+        )
+
+    def _time(self, launches: list[Any], iterations: int) -> Sample:
+        queue = self._backend.queue._get_capsule()
+        ms, wall_ms = runtime.native().time_launches(queue, launches, iterations)
+        return Sample(ms / iterations, wall_ms / iterations)
+
+
+class SyclBackend:
+    def __init__(self, device: Device, usm: str = "device") -> None:
+        dpctl = runtime.dpctl()
+        self._device, self._usm = device, usm
+        self._ballast: SyclBuffer | None = None
+        self._throttle_events = host.throttle_events()
+        self.queue = dpctl.SyclQueue(
+            dpctl.SyclDevice(device.id), property=("in_order", "enable_profiling")
+        )
+
+    def allocate(self, size: int) -> SyclBuffer:
+        return SyclBuffer(self.queue, size, self._usm)
+
+    def load(self, plan: Any, code_files: Sequence[Any]) -> SyclProgram:
+        return SyclProgram(self, plan)
+
+    def conditions(self) -> tuple[float | None, str | None]:
+        if self._device.kind != "cpu":
+            return None, None
+        before, self._throttle_events = self._throttle_events, host.throttle_events()
+        return host.clock_mhz(), "thermal" if self._throttle_events > before else None
+
+    def empty_caches(self) -> None:
+        if self._device.kind == "cpu":
+            host.empty_caches()
+            return
+        if self._ballast is None:
+            size = max(2 * self._device.cache_bytes, 256 << 20)
+            self._ballast = SyclBuffer(self.queue, size, "device")
+        self._ballast.fill(1)

@@ -1,0 +1,54 @@
+"""The options that say which problems to run and where, for every command that takes them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+from click.core import ParameterSource
+
+from jmbench.problem import BROADCASTS, DTYPES, EPILOGUES, LAYOUTS, OPS, OUT_DTYPES
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def listed(name: str, metavar: str, text: str) -> Callable[[Command], Command]:
+    """An option that takes a comma list, and may be repeated."""
+    return click.option(name, metavar=metavar, multiple=True, help=text)
+
+
+def flag(name: str, text: str) -> Callable[[Command], Command]:
+    return click.option(name, is_flag=True, help=text)
+
+
+def problem_options(command: Command) -> Command:
+    options: list[Callable[[Command], Command]] = [
+        listed("--size", "N", "Square problems: 2048 (default), 1024,2048 or 1024:4096:1024."),
+        listed("--shape", "MxNxK", "A problem of any shape."),
+        listed("--batch", "B", "This many matrices in one launch."),
+        listed("--op", "NAME", f"The operation: {' '.join(OPS)}."),
+        listed("--dtype", "TYPE", f"Of A and B: {' '.join(DTYPES)}."),
+        listed("--out-dtype", "TYPE", f"Of C: {' '.join(OUT_DTYPES)}."),
+        listed("--epilogue", "NAME", f"{' '.join(EPILOGUES)}."),
+        flag("--bias", "Add a bias to each column."),
+        listed("--layout", "NAME", f"{' '.join(LAYOUTS)}; t is a transposed A or B."),
+        listed("--broadcast", "NAME", f"The operand that a batch shares: {' '.join(BROADCASTS)}."),
+        listed("--device", "NAME", "cpu, gpu, all, a filter such as level_zero:gpu:0, or cuda:0."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """Only what the user typed, so that defaults have one home and a resumed run keeps its own."""
+    source = click.get_current_context().get_parameter_source
+    return {
+        name: value for name, value in values.items() if source(name) != ParameterSource.DEFAULT
+    }
+
+
+def json_option(command: Command) -> Command:
+    text = "Write JSON to PATH, or with no PATH or - to standard output."
+    return click.option("--json", metavar="[PATH]", is_flag=False, flag_value="-", help=text)(
+        command
+    )

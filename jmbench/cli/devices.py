@@ -1,0 +1,37 @@
+"""`jmbench devices`."""
+
+import click
+
+from jmbench.cli._files import emit
+from jmbench.cli._options import json_option
+
+
+@click.command("devices", short_help="List the devices and their matrix combinations.")
+@json_option
+def command(json: str | None) -> None:
+    """List the devices, with the tile shapes that each reports in matrix_combinations."""
+    from jmbench.kernels.listing import device_rows
+    from jmbench.results import strict_json
+
+    rows = device_rows()
+    if json:
+        emit(strict_json({"devices": rows}, indent=1), json)
+        return
+    lines = []
+    for row in rows:
+        lines += [
+            f"{row['id']}  {row['name']}",
+            f"  {row['architecture']}, {row['compute_units']} compute units, driver {row['driver']}",
+        ]
+        shapes: dict[str, list[str]] = {}
+        for each in row["combinations"]:
+            types = f"{each['atype']} x {each['btype']} + {each['ctype']} -> {each['dtype']}"
+            shapes.setdefault(types, []).append(each["shape"])
+        if shapes:
+            lines.append(f"  family {row['family']}; tiles, as MxNxK:")
+            lines += [f"    {types:<30}{'  '.join(each)}" for types, each in shapes.items()]
+        else:
+            lines.append(
+                "  no matrix hardware reported (a device newer than the runtime shows none)"
+            )
+    emit("\n".join(lines) or "No devices.")

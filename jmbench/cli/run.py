@@ -1,0 +1,71 @@
+"""`jmbench run`, the default command."""
+
+import shlex
+import sys
+from typing import Any
+
+import click
+
+from jmbench.cli._files import emit
+from jmbench.cli._options import flag, given, listed, problem_options
+
+
+@click.command("run", short_help="Check and time kernels. This is the default command.")
+@problem_options
+@listed("--kernel", "GLOB", "Kernels by name, or all. Default: the device's tuned ones.")
+@listed("--emulate", "FAMILY", "On software tiles: amx pvc dg2 bmg nvidia cdna.")
+@listed("--blocking", "KNOB=N", "Set a kernel's blocking; lists sweep: 'wg_m=128,256 wg_k=512'.")
+@flag("--peers", "Also run NumPy, PyTorch and the other libraries that are installed.")
+@flag("--no-tuned", "Ignore what `jmbench tune` has saved.")
+@flag("--require-matrix", "Refuse a device without matrix hardware.")
+@listed("--usm", "KIND", "The kind of memory: device (default) or shared.")
+@listed("--cache", "STATE", "hot (default), or cold to empty the caches before each iteration.")
+@click.option("--iterations", metavar="N", help="Time exactly this many iterations.")
+@click.option("--min-time", metavar="S", type=float, help="Time budget for a case; default 1.")
+@click.option("--repeat", metavar="N", help="Measure in N fresh processes.")
+@flag("--interleave", "Time all problems in the same rounds, to compare them with each other.")
+@click.option("--timeout", metavar="S", type=float, help="A call this long is a hang; default 300.")
+@flag("--check-only", "Do not time.")
+@flag("--no-check", "Do not check.")
+@flag("--no-peak", "Do not measure the device's ceilings.")
+@click.option("--seed", metavar="N", help="Of the data; default 0.")
+@click.option("--shard", metavar="I/N", help="Run part I of N, counted from 1.")
+@listed("--tag", "KEY=VALUE", "Keep this with the results.")
+@flag("--list", "Show the cases and run none.")
+@click.option("--json", metavar="PATH", help="Save the results here; - is standard output.")
+@click.option("--csv", metavar="PATH", help="Also write CSV; - is standard output.")
+@flag("--no-save", "Do not save the run under results/.")
+@click.option("--resume", metavar="FILE", help="Finish the run that this file holds a part of.")
+def command(**values: Any) -> int:
+    """Check and time kernels. Options that take a name take a comma list too, and multiply out."""
+    from jmbench.cli._progress import progress
+    from jmbench.runner.session import Session
+
+    session = Session(given(values), shlex.join(["jmbench", *sys.argv[1:]]))
+    options = session.options
+    try:
+        with progress(sum(len(job.cases) for job in session.jobs)) as on_record:
+            run = session.execute(on_record)
+    except KeyboardInterrupt:
+        if session.path:
+            print(
+                f"To finish: {shlex.join(['jmbench', '--resume', session.path])}", file=sys.stderr
+            )
+        raise
+
+    from jmbench.reports.frame import to_csv
+    from jmbench.reports.table import render_table
+    from jmbench.results import dumps
+
+    if options.csv:
+        emit(to_csv([run]), options.csv)
+    if options.json == "-":
+        emit(dumps(run))
+    if "-" in (options.json, options.csv):
+        print(render_table([run]), file=sys.stderr)
+    else:
+        emit(render_table([run]))
+    if session.path:
+        print(f"Saved to {session.path}", file=sys.stderr)
+    # A shard of a short sweep may be left with no case, and that is no fault.
+    return 0 if options.list or not run.results else run.exit_status

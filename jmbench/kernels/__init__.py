@@ -1,0 +1,1 @@
+"""The catalogue of built kernels, the tuning tables, and choosing from them."""

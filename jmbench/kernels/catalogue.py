@@ -1,0 +1,67 @@
+"""The kernels that were built, as each described itself. Reading this needs no device."""
+
+import functools
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from jmbench.backends.device import Tile
+from jmbench.backends.installed import catalogue_document, device_code_dir
+
+
+@dataclass(frozen=True)
+class Knob:
+    preferred: int
+    candidates: list[int]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One instance: a name recurs for each family and type that it is built for."""
+
+    name: str
+    summary: str
+    op: str
+    family: str
+    engine: str
+    dtype: str
+    tile: Tile | None
+    sub_group_block: Tile | None
+    min_architecture: int
+    max_architecture: int
+    library: Path
+    index: int
+    entry: str
+    code: Path | None  # the SPIR-V or PTX that holds `entry`
+    knobs: dict[str, Knob] = field(compare=False)
+
+    @property
+    def code_files(self) -> list[Path]:
+        """All of its library's device code, packing kernels included."""
+        return sorted(self.library.with_suffix("").glob("*"))
+
+
+@functools.cache
+def all_kernels() -> list[Kernel]:
+    return [parse_kernel(entry, device_code_dir()) for entry in catalogue_document()["kernels"]]
+
+
+def parse_kernel(entry: dict[str, Any], folder: Path) -> Kernel:
+    converted = {
+        "tile": _shape(entry["tile"]),
+        "sub_group_block": _shape(entry["sub_group_block"]),
+        "library": folder / entry["library"],
+        "code": folder / entry["code"] if entry["code"] else None,
+        "knobs": {name: Knob(**knob) for name, knob in entry["knobs"].items()},
+    }
+    fields: dict[str, Any] = entry | converted
+    return Kernel(**fields)
+
+
+def shape_text(shape: Tile | None) -> str | None:
+    return "x".join(map(str, shape)) if shape else None
+
+
+def _shape(sizes: list[int]) -> Tile | None:
+    m, n, k = sizes
+    return (m, n, k) if m else None

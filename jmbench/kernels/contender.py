@@ -1,0 +1,90 @@
+"""One of our kernels as a Contender: its buffers, its plan and its program."""
+
+import time
+
+import numpy as np
+
+from jmbench.backends import runtime
+from jmbench.backends.device import Buffer
+from jmbench.backends.discovery import backend_for
+from jmbench.contender import (
+    GUARD_BYTES,
+    POISON,
+    Array,
+    Operands,
+    Output,
+    Sample,
+    Terms,
+    as_stored,
+    between_guards,
+)
+from jmbench.errors import RuleViolationError, UnsupportedError
+from jmbench.kernels.planning import Choice, blocking_text, plan
+from jmbench.kernels.target import Target
+from jmbench.problem import Problem
+from jmbench.workloads.elements import NUMPY_TYPES
+from jmbench.workloads.gemm import operand_bytes
+
+
+class KernelContender:
+    def __init__(
+        self, choice: Choice, problem: Problem, target: Target, usm: str = "device"
+    ) -> None:
+        sizing = plan(choice, problem, target)
+        if sizing.refusal:
+            raise UnsupportedError(sizing.refusal)
+        self._problem, self._kernel = problem, choice.kernel
+        self._blocking = blocking_text(sizing.blocking)
+        backend = backend_for(target.device, usm)
+
+        # Inputs have guard bands too: a kernel that reads past one meets NaN.
+        sizes = operand_bytes(problem) | {"weights": sizing.weights_bytes}
+        sizes |= {"scratch": sizing.scratch_bytes, "watch": runtime.native().WATCH_BYTES}
+        self._buffers: dict[str, Buffer] = {}
+        spans = {}
+        for name, size in sizes.items():
+            if size:
+                buffer = self._buffers[name] = backend.allocate(size + 2 * GUARD_BYTES)
+                buffer.fill(0 if name == "scratch" else POISON)
+                spans[name] = (buffer.address + GUARD_BYTES, size)
+        self._write("watch", np.frombuffer(runtime.native().watch_bytes(spans), np.uint8))
+
+        start = time.perf_counter()
+        self._program = backend.load(plan(choice, problem, target, spans), choice.kernel.code_files)
+        self._jit_ms = (time.perf_counter() - start) * 1e3
+
+    def prepare(self, operands: Operands) -> Terms:
+        self._write("a", as_stored(operands.a, self._problem.layout[0]))
+        self._write("b", as_stored(operands.b, self._problem.layout[1]))
+        if operands.bias is not None:
+            self._write("bias", np.ascontiguousarray(operands.bias))
+        pack_ms = self._program.set_up()
+        widened = self._kernel.dtype != self._problem.dtype
+        return Terms(
+            pack_ms=pack_ms if "weights" in self._buffers else None,
+            jit_ms=self._jit_ms,
+            blocking=self._blocking,
+            note=f"{self._problem.dtype} is multiplied as {self._kernel.dtype}"
+            if widened
+            else None,
+        )
+
+    def poison_output(self) -> None:
+        self._buffers["c"].fill(POISON)
+
+    def sample(self, iterations: int, cold: bool = False) -> Sample:
+        return self._program.sample(iterations, cold)
+
+    def output(self) -> Output:
+        if word := int(self._buffers["watch"].read()[GUARD_BYTES:][:4].view(np.int32)[0]):
+            rule = runtime.native().describe_violation(word)
+            raise RuleViolationError(f"{self._kernel.family} hardware would not run this: {rule}")
+        problem = self._problem
+        shape = (problem.batch, problem.m, problem.n)
+        return between_guards(self._buffers["c"].read(), NUMPY_TYPES[problem.out_dtype], shape)
+
+    def close(self) -> None:
+        self._buffers.clear()
+
+    def _write(self, name: str, contiguous: Array) -> None:
+        self._buffers[name].write(contiguous.reshape(-1).view(np.uint8), GUARD_BYTES)

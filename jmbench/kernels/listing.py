@@ -1,0 +1,80 @@
+"""Devices and kernels as rows, for `jmbench devices` and `jmbench kernels`."""
+
+import dataclasses
+from typing import Any
+
+from jmbench.backends.discovery import all_devices
+from jmbench.kernels.catalogue import Kernel, all_kernels, shape_text
+from jmbench.kernels.families import family_of
+from jmbench.kernels.planning import Choice, plan
+from jmbench.kernels.selection import nearest_instance
+from jmbench.kernels.target import Target
+from jmbench.problem import OPS, Problem
+
+
+def device_rows() -> list[dict[str, Any]]:
+    return [
+        dataclasses.asdict(device)
+        | {
+            "family": family_of(device),
+            "combinations": [
+                {"shape": row.shape, **dataclasses.asdict(row)} for row in device.combinations
+            ],
+        }
+        for device in all_devices()
+    ]
+
+
+def kernel_rows() -> list[dict[str, Any]]:
+    rows = []
+    for name, instances in _by_name().items():
+        first = min(instances, key=lambda kernel: kernel.engine == "emulated")
+        rows.append(
+            {
+                "kernel": name,
+                "summary": first.summary,
+                "engine": first.engine,
+                "families": list(dict.fromkeys(kernel.family for kernel in instances)),
+                "dtypes": list(dict.fromkeys(kernel.dtype for kernel in instances)),
+                "instances": [_instance_row(kernel) for kernel in instances],
+            }
+        )
+    return rows
+
+
+def reason_rows(problem: Problem, target: Target) -> list[dict[str, Any]]:
+    rows = []
+    for name, instances in _by_name().items():
+        kernel = nearest_instance(instances, problem, target)
+        reason = (
+            target.obstacle(kernel, problem.dtype) or plan(Choice(kernel), problem, target).refusal
+        )
+        rows.append(
+            {
+                "problem": f"{problem.shape} {problem.dtype} {problem.layout}",
+                "device": target.label,
+                "kernel": name,
+                "can_run": not reason,
+                "reason": reason or None,
+            }
+        )
+    return rows
+
+
+def _by_name() -> dict[str, list[Kernel]]:
+    instances: dict[str, list[Kernel]] = {}
+    for kernel in sorted(all_kernels(), key=lambda kernel: kernel.name):
+        if kernel.op in OPS:
+            instances.setdefault(kernel.name, []).append(kernel)
+    return instances
+
+
+def _instance_row(kernel: Kernel) -> dict[str, Any]:
+    return {
+        "family": kernel.family,
+        "engine": kernel.engine,
+        "dtype": kernel.dtype,
+        "tile": shape_text(kernel.tile),
+        "sg": shape_text(kernel.sub_group_block),
+        "knobs": {name: knob.preferred for name, knob in kernel.knobs.items()},
+    }

@@ -1,0 +1,103 @@
+"""Chooses the kernels, and their blocking, for a problem on a target."""
+
+import fnmatch
+from collections.abc import Sequence
+
+from jmbench.errors import InputError, UnsupportedError
+from jmbench.kernels.catalogue import Kernel, all_kernels
+from jmbench.kernels.defaults import shipped_choices
+from jmbench.kernels.planning import Choice, plan
+from jmbench.kernels.target import Target
+from jmbench.kernels.tuning import Tuning
+from jmbench.problem import Problem
+
+# These are there to be compared with, and run only when they are named.
+NEVER_DEFAULT = ("classic",)
+
+
+def choose(
+    problem: Problem, target: Target, patterns: Sequence[str] = (), tuning: Tuning | None = None
+) -> list[Choice]:
+    """The kernels that match `patterns`, or with none the defaults, the fastest first."""
+    usable = usable_kernels(problem, target)
+    tuned = tuning.lookup(problem, target, usable) if tuning else None
+
+    def with_blocking(kernel: Kernel) -> Choice:
+        if tuned and tuned.kernel == kernel:
+            return tuned
+        return Choice(kernel, shipped_choices(kernel.family, problem).get(kernel.name, {}))
+
+    if patterns:
+        named = _matching(problem, patterns)
+        kernels = [kernel for kernel in usable if kernel in named]
+        if not kernels:
+            raise UnsupportedError(_why_none(named, problem, target))
+    else:
+        kernels = _defaults(problem, target, usable)
+        if tuned:
+            others = (
+                k for k in kernels if (k.tile, k.engine) != (tuned.kernel.tile, tuned.kernel.engine)
+            )
+            kernels = [tuned.kernel, *others]
+    return [with_blocking(kernel) for kernel in kernels]
+
+
+def usable_kernels(problem: Problem, target: Target) -> list[Kernel]:
+    """One instance for each name: that of the best family, and of the very type where both exist."""
+    usable = [
+        kernel
+        for kernel in all_kernels()
+        if kernel.op == problem.op and not target.obstacle(kernel, problem.dtype)
+    ]
+    usable.sort(key=lambda k: (target.families.index(k.family), k.dtype != problem.dtype))
+    best: dict[str, Kernel] = {}
+    for kernel in usable:
+        best.setdefault(kernel.name, kernel)
+    return list(best.values())
+
+
+def _defaults(problem: Problem, target: Target, usable: list[Kernel]) -> list[Kernel]:
+    def accepts(kernel: Kernel) -> bool:
+        blocking = shipped_choices(kernel.family, problem).get(kernel.name, {})
+        return not plan(Choice(kernel, blocking), problem, target).refusal
+
+    for family in target.families:
+        own = {k.name: k for k in usable if k.family == family and k.name not in NEVER_DEFAULT}
+        listed = [own[name] for name in shipped_choices(family, problem) if name in own]
+        if chosen := list(filter(accepts, listed)):
+            return chosen
+        # A device or type that no table foresees still gets a kernel, on tiles if there is one.
+        by_merit = sorted(own.values(), key=lambda kernel: kernel.tile is None)
+        if fallback := next(filter(accepts, by_merit), None):
+            return [fallback]
+    raise UnsupportedError(f"no kernel runs {problem.dtype} {problem.shape} on {target.label}")
+
+
+def _matching(problem: Problem, patterns: Sequence[str]) -> list[Kernel]:
+    kernels = [kernel for kernel in all_kernels() if kernel.op == problem.op]
+    names = sorted({kernel.name for kernel in kernels})
+    matched: set[str] = set()
+    for pattern in patterns:
+        found = fnmatch.filter(names, "*" if pattern == "all" else pattern)
+        if not found:
+            raise InputError(f"no kernel is named {pattern!r}; there are: {', '.join(names)}")
+        matched.update(found)
+    return [kernel for kernel in kernels if kernel.name in matched]
+
+
+def _why_none(named: list[Kernel], problem: Problem, target: Target) -> str:
+    nearest = nearest_instance(named, problem, target)
+    return f"{nearest.name} cannot run on {target.label}: {target.obstacle(nearest, problem.dtype)}"
+
+
+def nearest_instance(instances: Sequence[Kernel], problem: Problem, target: Target) -> Kernel:
+    """The instance whose obstacle, if it has one, tells a user most."""
+    return min(
+        instances,
+        key=lambda kernel: (
+            target.obstacle(kernel, problem.dtype) is not None,
+            kernel.family not in target.families,
+            (kernel.engine == "emulated") != bool(target.emulate),
+            kernel.dtype != problem.dtype,
+        ),
+    )

@@ -1,0 +1,63 @@
+"""Where kernels run, and whether one of them can."""
+
+import re
+from dataclasses import dataclass
+
+from jmbench.backends.device import Device
+from jmbench.kernels.catalogue import Kernel, shape_text
+from jmbench.kernels.families import EMULATED_AS, family_of, recorded_device
+
+ANY_SYCL_DEVICE = "any"
+
+
+@dataclass(frozen=True)
+class Target:
+    """A device, which may be standing in for a family that it emulates."""
+
+    device: Device
+    emulate: str | None = None
+
+    @property
+    def model(self) -> Device:
+        """The device whose combinations and limits decide what runs."""
+        return recorded_device(EMULATED_AS[self.emulate]) if self.emulate else self.device
+
+    @property
+    def family(self) -> str | None:
+        return family_of(self.model)
+
+    @property
+    def families(self) -> tuple[str, ...]:
+        """Those whose kernels run here, best first."""
+        plain = () if self.emulate or self.device.is_cuda else (ANY_SYCL_DEVICE,)
+        return (*filter(None, [self.family]), *self.model.vector_units, *plain)
+
+    @property
+    def label(self) -> str:
+        return f"emulated {self.emulate}" if self.emulate else self.device.name
+
+    def obstacle(self, kernel: Kernel, dtype: str) -> str | None:
+        """Why a kernel cannot run this type here, whatever the shape; None if it can."""
+        if kernel.family not in self.families:
+            return f"it is for {kernel.family}, and the architecture is {self.model.architecture}"
+        if (kernel.engine == "emulated") != bool(self.emulate):
+            return "it needs the real hardware" if self.emulate else "it is for --emulate"
+        if kernel.dtype != dtype and (kernel.dtype, dtype) != ("fp32", "tf32"):
+            return f"it is built for {kernel.dtype}, not {dtype}"
+        if limit := self._architecture_limit(kernel):
+            return limit
+        if kernel.tile and kernel.engine != "native":
+            rows = self.model.combinations
+            if not any(row.allows(kernel.tile, kernel.dtype) for row in rows):
+                return f"the runtime reports no {shape_text(kernel.tile)} tile for {kernel.dtype}"
+        return None
+
+    def _architecture_limit(self, kernel: Kernel) -> str | None:
+        match = re.search(r"sm_(\d+)", self.model.architecture)
+        if not match:
+            return None
+        number, least, most = int(match[1]), kernel.min_architecture, kernel.max_architecture
+        if number < least or (most and number > most):
+            wanted = f"sm_{least}" if least == most else f"sm_{least} to {most or 'the latest'}"
+            return f"it needs {wanted}, and this is sm_{number}"
+        return None

@@ -1,0 +1,106 @@
+"""A case is one kernel or peer on one problem. A job is the cases that are timed together."""
+
+import dataclasses
+import shlex
+from dataclasses import dataclass
+from typing import Any
+
+from jmbench.contender import Contender
+from jmbench.kernels.catalogue import shape_text
+from jmbench.kernels.contender import KernelContender
+from jmbench.kernels.planning import Choice, blocking_text
+from jmbench.kernels.target import Target
+from jmbench.peers import all_peers
+from jmbench.problem import Problem
+from jmbench.record import Record
+from jmbench.runner.options import Options
+
+
+@dataclass(frozen=True)
+class Case:
+    problem: Problem
+    target: Target
+    choice: Choice | None = None
+    peer: str | None = None  # a key of all_peers()
+    cache: str = "hot"
+    usm: str = "device"
+    skip_reason: str | None = None
+    occurrence: int = 1  # tells apart cases that are otherwise the same
+
+    @property
+    def kernel_name(self) -> str | None:
+        if self.peer:
+            return all_peers()[self.peer].name
+        return self.choice.kernel.name if self.choice else None
+
+    @property
+    def id(self) -> str:
+        parts = [self.problem.key, self.target.device.id, self.kernel_name or "none"]
+        if self.target.emulate and not self.peer:
+            parts.append(f"emulate={self.target.emulate}")
+        if self.choice and self.choice.fixed:
+            parts.append(str(blocking_text(self.choice.fixed)).replace(" ", "+"))
+        parts += [term for term in (self.cache, self.usm) if term not in ("hot", "device")]
+        if self.problem.name:
+            parts.append(self.problem.name)
+        if self.occurrence > 1:
+            parts.append(f"#{self.occurrence}")
+        return "/".join(parts)
+
+    def open(self) -> Contender:
+        if self.peer:
+            return all_peers()[self.peer].open(self.problem, self.target.device)
+        assert self.choice is not None
+        return KernelContender(self.choice, self.problem, self.target, self.usm)
+
+    def record(self, status: str, **outcome: Any) -> Record:
+        device, kernel = self.target.device, self.choice.kernel if self.choice else None
+        return Record(
+            case_id=self.id,
+            **dataclasses.asdict(self.problem),
+            device=device.name,
+            device_id=device.id,
+            family=kernel.family if kernel else None,
+            kernel=self.kernel_name,
+            engine=kernel.engine if kernel else "peer" if self.peer else None,
+            tile=shape_text(kernel.tile) if kernel else None,
+            tuned=bool(self.choice and self.choice.tuned),
+            cache=self.cache,
+            usm=self.usm if kernel and not device.is_cuda else None,
+            status=status,
+            **outcome,
+        )
+
+    def command(self, seed: int, blocking: str | None = None) -> str:
+        """Runs this case again."""
+        problem, choice = self.problem, self.choice
+        flags: list[tuple[str, object, object]] = [
+            ("shape", f"{problem.m}x{problem.n}x{problem.k}", None),
+            ("batch", problem.batch, 1),
+            ("broadcast", problem.broadcast, "none"),
+            ("dtype", problem.dtype, None),
+            ("out-dtype", problem.out_dtype, "fp32"),
+            ("layout", problem.layout, "nn"),
+            ("epilogue", problem.epilogue, None),
+            ("device", self.target.device.id, None),
+            ("emulate", self.target.emulate, None),
+            ("kernel", choice.kernel.name if choice else None, None),
+            ("blocking", blocking or (blocking_text(choice.fixed) if choice else None), None),
+            ("cache", self.cache, "hot"),
+            ("usm", self.usm, "device"),
+            ("seed", seed, 0),
+        ]
+        words = [
+            word
+            for name, value, usual in flags
+            if value != usual
+            for word in (f"--{name}", str(value))
+        ]
+        switches = ["--bias"] * problem.bias + ["--peers"] * bool(self.peer)
+        return shlex.join(["jmbench", *words, *switches])
+
+
+@dataclass(frozen=True)
+class Job:
+    cases: list[Case]
+    options: Options

@@ -1,0 +1,57 @@
+"""Measures the ceilings that a case is set against."""
+
+import functools
+import statistics
+from collections.abc import Iterable
+
+from jmbench.kernels.catalogue import Kernel
+from jmbench.kernels.peaks import PeakProbe, peak_kernel
+from jmbench.kernels.target import Target
+from jmbench.runner.case import Case
+from jmbench.runner.timer import Stopwatch, wait_for_idle_threads
+
+BANDWIDTH_SAMPLES = 7
+
+
+class ComputeCeilings:
+    """The arithmetic peaks. They take part in the cases' own rounds, and so share their drift."""
+
+    def __init__(self, cases: Iterable[Case]) -> None:
+        self._probes: dict[tuple[Kernel, Target], tuple[PeakProbe, Stopwatch]] = {}
+        for case in cases:
+            if (kernel := _ceiling_kernel(case)) and (kernel, case.target) not in self._probes:
+                probe = PeakProbe(kernel, case.target)
+                pool = "sycl" if case.target.device.kind == "cpu" else None
+                watch = Stopwatch(probe.sample, pool, is_reference=True)
+                self._probes[kernel, case.target] = (probe, watch)
+
+    @property
+    def watches(self) -> list[Stopwatch]:
+        return [watch for _, watch in self._probes.values()]
+
+    def tflops(self, case: Case) -> float | None:
+        kernel = _ceiling_kernel(case)
+        if kernel is None or (kernel, case.target) not in self._probes:
+            return None
+        probe, watch = self._probes[kernel, case.target]
+        return probe.flops / statistics.median(watch.samples_ms) / 1e9
+
+
+@functools.cache
+def bandwidth_gbps(target: Target) -> float | None:
+    """Measured once in a process, on its own: it would empty the caches under the cases."""
+    if (kernel := peak_kernel(target, "peak_memory")) is None:
+        return None
+    probe = PeakProbe(kernel, target)
+    wait_for_idle_threads()
+    return probe.bytes / min(probe.sample(1).ms for _ in range(BANDWIDTH_SAMPLES)) / 1e6
+
+
+def _ceiling_kernel(case: Case) -> Kernel | None:
+    if case.target.emulate:
+        return None
+    dtype = case.problem.dtype
+    on_vector_unit = case.choice is not None and case.choice.kernel.engine == "simd"
+    matrix = peak_kernel(case.target, "peak_matrix", dtype)
+    vector = None if dtype == "int8" else peak_kernel(case.target, "peak_vector")
+    return vector if on_vector_unit else matrix or vector

@@ -1,0 +1,85 @@
+"""Compares an output with the reference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jmbench.contender import Array, Operands, Output
+from jmbench.problem import Problem
+from jmbench.workloads.reference import Block, error_bound, last_place, reference_blocks, take
+
+SHORT_TYPES = {"bfloat16": "bf16", "float16": "fp16"}
+MOST_KEPT_BYTES = 512 << 20
+SCAN_ELEMENTS = 2**22
+
+
+@dataclass(frozen=True)
+class Verdict:
+    max_abs_error: float | None
+    failure: str | None = None
+
+
+@dataclass(frozen=True, order=True)
+class _Miss:
+    position: tuple[int, int, int]
+    got: float
+    expected: float | None
+
+
+class Checker:
+    """Judges outputs for one data set. With `reuse`, it keeps a reference that is not too large."""
+
+    def __init__(
+        self, problem: Problem, operands: Operands, exact: bool, reuse: bool = False
+    ) -> None:
+        self._problem, self._operands, self._exact = problem, operands, exact
+        self._reuse = reuse and 8 * problem.batch * problem.m * problem.n <= MOST_KEPT_BYTES
+        self._kept: list[Block] = []
+
+    def judge(self, output: Output, activation_bound: float | None = None) -> Verdict:
+        if not output.guards_intact:
+            return Verdict(None, "it wrote outside the output")
+        if self._reuse and not self._kept:
+            self._kept = list(reference_blocks(self._problem, self._operands, self._exact))
+        out_dtype = SHORT_TYPES.get(output.values.dtype.name, "fp32")
+        largest, compared, wrong, misses = 0.0, 0, 0, []
+        for block in self._kept or reference_blocks(self._problem, self._operands, self._exact):
+            got = take(output.values, block.matrices, block.rows, block.columns)
+            bound = error_bound(self._problem, block.expected, self._exact, activation_bound)
+            with np.errstate(invalid="ignore"):
+                error = np.abs(got.astype(np.float64) - block.expected)
+            passes = error <= bound + last_place(block.expected, out_dtype)  # NaN does not
+            largest = float(np.maximum(largest, error.max()))
+            compared += passes.size
+            if not passes.all():
+                wrong += passes.size - int(np.count_nonzero(passes))
+                i, j, k = np.unravel_index(np.argmin(passes), passes.shape)
+                position = (int(block.matrices[i]), int(block.rows[j]), int(block.columns[k]))
+                misses.append(_Miss(position, float(got[i, j, k]), float(block.expected[i, j, k])))
+        if not misses and compared != output.values.size:
+            compared = output.values.size
+            wrong, misses = _not_a_number(output.values)
+        failure = self._describe(min(misses), wrong, compared) if misses else None
+        return Verdict(largest if np.isfinite(largest) else None, failure)
+
+    def _describe(self, miss: _Miss, wrong: int, compared: int) -> str:
+        matrix, row, column = miss.position
+        where = f"row {row}, column {column}"
+        where = f"matrix {matrix}, {where}" if self._problem.batch > 1 else where
+        expected = "a number" if miss.expected is None else f"{miss.expected:.9g}"
+        return (
+            f"{wrong} of {compared} elements are wrong on the {'exact' if self._exact else 'random'} "
+            f"data; the first is at {where}: got {miss.got:.9g}, expected {expected}"
+        )
+
+
+def _not_a_number(values: Array) -> tuple[int, list[_Miss]]:
+    """Where only part of an output is compared, the rest must at least have been written."""
+    flat, count, misses = values.reshape(-1), 0, []
+    for start in range(0, flat.size, SCAN_ELEMENTS):
+        found = np.flatnonzero(np.isnan(flat[start : start + SCAN_ELEMENTS]))
+        if found.size:
+            count += found.size
+            matrix, row, column = map(int, np.unravel_index(start + found[0], values.shape))
+            misses.append(_Miss((matrix, row, column), float("nan"), None))
+    return count, misses

@@ -1,0 +1,146 @@
+"""Lists a run's cases, and finds before anything is allocated which of them cannot run."""
+
+import collections
+import dataclasses
+import itertools
+
+from jmbench.backends.discovery import find_devices
+from jmbench.errors import InputError, UnavailableError, UnsupportedError
+from jmbench.kernels.catalogue import shape_text
+from jmbench.kernels.planning import Choice, plan
+from jmbench.kernels.selection import choose, usable_kernels
+from jmbench.kernels.target import Target
+from jmbench.kernels.tuning import Tuning
+from jmbench.peers import all_peers
+from jmbench.problem import Problem, RefusedProblem
+from jmbench.runner import memory, parsing
+from jmbench.runner.case import Case, Job
+from jmbench.runner.options import Options
+from jmbench.runner.problems import list_problems
+
+
+def list_jobs(options: Options) -> list[Job]:
+    """This shard's jobs. Raises if no case of the whole sweep can run."""
+    problems = list_problems(options)
+    sweep = _Sweep(options)
+    targets = find_targets(options)
+    caches = parsing.names(options.cache) or ["hot"]
+    parsing.require_within_limit(
+        len(problems) * len(targets) * len(caches) * len(sweep.blockings) * len(sweep.usms)
+    )
+    groups, total = [], 0
+    for target, problem, cache in itertools.product(targets, problems, caches):
+        groups.append(sweep.cases(problem, target, cache))
+        total += len(groups[-1])
+        parsing.require_within_limit(total)
+
+    ours = [case for group in groups for case in group if not case.peer]
+    if not options.list and all(case.skip_reason for case in ours):
+        raise sweep.blocking_error or UnavailableError(ours[0].skip_reason)
+    part, parts = parsing.shard(options.shard)
+    groups = groups[part - 1 :: parts]
+    if options.interleave and groups:
+        groups = [memory.fit([case for group in groups for case in group])]
+    return [Job(group, options) for group in groups]
+
+
+def find_targets(options: Options) -> list[Target]:
+    families = parsing.names(options.emulate)
+    if families and options.require_matrix:
+        raise UnavailableError(
+            "--require-matrix is not met by --emulate, which uses no such hardware"
+        )
+    selectors: list[str | None] = [*parsing.names(options.device)] or ["cpu" if families else None]
+    devices = list(dict.fromkeys(each for selector in selectors for each in find_devices(selector)))
+    if families:
+        if not (cpus := [device for device in devices if device.kind == "cpu"]):
+            raise UnavailableError(f"--emulate runs on the CPU, not on {devices[0].id}")
+        return [Target(cpus[0], family) for family in families]
+    if options.require_matrix:
+        lacking = [device for device in devices if not device.combinations]
+        if lacking == devices or (lacking and selectors != ["all"]):
+            raise UnavailableError(
+                f"--require-matrix: {lacking[0].name} ({lacking[0].id}) reports no matrix hardware; "
+                "if it has some, the SYCL runtime may be older than the device"
+            )
+        devices = [device for device in devices if device.combinations]
+    return [Target(device) for device in devices]
+
+
+class _Sweep:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._tuning = None if options.no_tuned else Tuning()
+        self._seen: collections.Counter[str] = collections.Counter()
+        self.blockings = parsing.blockings(options.blocking)
+        self.usms = parsing.names(options.usm) or ["device"]
+        self.blocking_error: InputError | None = None
+
+    def cases(self, listed: Problem | RefusedProblem, target: Target, cache: str) -> list[Case]:
+        problem = listed.problem if isinstance(listed, RefusedProblem) else listed
+        blank = Case(problem, target, cache=cache)
+        try:
+            if isinstance(listed, RefusedProblem):
+                raise UnsupportedError(listed.reason)
+            memory.require_room_for_operands(problem, target.device)
+            cases = memory.fit(self._ours(blank) + self._peers(blank))
+        except UnsupportedError as error:
+            cases = [dataclasses.replace(blank, skip_reason=str(error))]
+        return [self._numbered(case) for case in cases]
+
+    def _ours(self, blank: Case) -> list[Case]:
+        cases = []
+        for blocking in self.blockings:
+            fixed = {name: value for name, value in blocking.items() if name != "sg"}
+            for choice in self._choices(blank, blocking.get("sg")):
+                choice = dataclasses.replace(choice, fixed=fixed)
+                reason = self._refusal(choice, blank)
+                cases += [
+                    dataclasses.replace(blank, choice=choice, usm=usm, skip_reason=reason)
+                    for usm in self.usms
+                ]
+        return cases
+
+    def _choices(self, blank: Case, sub_group_block: object) -> list[Choice]:
+        patterns = parsing.names(self._options.kernel)
+        choices = choose(blank.problem, blank.target, patterns, self._tuning)
+        if sub_group_block:
+            if not patterns:
+                names = [kernel.name for kernel in usable_kernels(blank.problem, blank.target)]
+                choices = choose(blank.problem, blank.target, names, self._tuning)
+            built = {shape_text(choice.kernel.sub_group_block) or "none" for choice in choices}
+            choices = [c for c in choices if c.kernel.sub_group_block == sub_group_block]
+            if not choices:
+                raise InputError(f"that sg was not built; choose from {', '.join(sorted(built))}")
+        return choices
+
+    def _refusal(self, choice: Choice, blank: Case) -> str | None:
+        kernel = choice.kernel
+        if self._options.require_matrix and not self._options.kernel and kernel.engine == "simd":
+            return f"--require-matrix: the matrix unit has no kernel for {blank.problem.dtype}"
+        if unknown := sorted(choice.fixed.keys() - kernel.knobs.keys()):
+            reason = (
+                f"{kernel.name} has no {unknown[0]}; choose from {', '.join(['sg', *kernel.knobs])}"
+            )
+        elif refusal := plan(choice, blank.problem, blank.target).refusal:
+            reason = f"{kernel.name}: {refusal}"
+        else:
+            return None
+        if choice.fixed:
+            self.blocking_error = self.blocking_error or InputError(f"--blocking: {reason}")
+        return reason
+
+    def _peers(self, blank: Case) -> list[Case]:
+        return [
+            dataclasses.replace(
+                blank,
+                peer=key,
+                skip_reason=None if peer.is_installed() else f"not installed: {peer.how_to_get}",
+            )
+            for key, peer in (all_peers() if self._options.peers else {}).items()
+            if peer.runs_on(blank.target.device)
+        ]
+
+    def _numbered(self, case: Case) -> Case:
+        self._seen[case.id] += 1
+        return dataclasses.replace(case, occurrence=self._seen[case.id])

@@ -1,0 +1,1 @@
+"""For each operation: its operands, its reference, and its flop and byte counts."""

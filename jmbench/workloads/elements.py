@@ -1,0 +1,30 @@
+"""NumPy's types for ours."""
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from jmbench.contender import Array
+
+NUMPY_TYPES: dict[str, np.dtype[Any]] = {
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+    "fp16": np.dtype(np.float16),
+    "fp32": np.dtype(np.float32),
+    "tf32": np.dtype(np.float32),
+    "int8": np.dtype(np.int8),
+    "int32": np.dtype(np.int32),
+}
+
+
+def sum_type(dtype: str) -> np.dtype[Any]:
+    return NUMPY_TYPES["int32" if dtype == "int8" else "fp32"]
+
+
+def rounded_to(values: Array, dtype: str) -> Array:
+    rounded = values.astype(NUMPY_TYPES[dtype], copy=dtype == "tf32")
+    if dtype == "tf32":
+        # Hardware ignores the low 13 bits; clearing them makes the reference see what it sees.
+        bits = rounded.view(np.uint32)
+        bits &= np.uint32(0xFFFFE000)
+    return rounded

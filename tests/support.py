@@ -1,0 +1,70 @@
+"""What several test files share."""
+
+import contextlib
+import subprocess
+import sys
+
+from hypothesis import strategies as st
+
+from jmbench.backends.discovery import find_devices
+from jmbench.kernels.contender import KernelContender
+from jmbench.kernels.planning import Choice
+from jmbench.kernels.selection import usable_kernels
+from jmbench.kernels.target import Target
+from jmbench.problem import BROADCASTS, EPILOGUES, LAYOUTS, Problem, out_dtypes_of
+from jmbench.runner.check import Checker
+from jmbench.workloads.gemm import exact_operands, real_operands
+
+COMMAND = [sys.executable, "-P", "-m", "jmbench"]
+
+
+def run_cli(*arguments, cwd=None, env=None):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=env, timeout=300)
+
+
+def target_of(device="cpu", emulate=None):
+    return Target(find_devices(device)[0], emulate)
+
+
+def kernel_named(name, target, dtype="bf16"):
+    (kernel,) = [k for k in usable_kernels(Problem(1, 1, 1, dtype=dtype), target) if k.name == name]
+    return kernel
+
+
+def extents(most):
+    """The smallest sizes, powers of two give or take one, and anything between."""
+    near = [2**power + step for power in range(3, 16) for step in (-1, 0, 1)]
+    edges = [size for size in near if size <= most]
+    return st.integers(1, min(10, most)) | st.sampled_from(edges or [most]) | st.integers(1, most)
+
+
+@st.composite
+def ragged_problems(draw, dtype="bf16", most=150):
+    return Problem(
+        *(draw(extents(most)) for _ in "mnk"),
+        batch=draw(st.sampled_from([1, 1, 2, 3])),
+        dtype=dtype,
+        out_dtype=draw(st.sampled_from(out_dtypes_of(dtype))),
+        layout=draw(st.sampled_from(LAYOUTS)),
+        epilogue=draw(st.sampled_from(["none", "relu"] if dtype == "int8" else EPILOGUES)),
+        bias=draw(st.booleans()),
+        broadcast=draw(st.sampled_from(BROADCASTS)),
+    )
+
+
+def assert_passes(contender, problem):
+    """The runner's own check, on both data sets, in this process."""
+    with contextlib.closing(contender):
+        for make, exact in ((exact_operands, True), (real_operands, False)):
+            operands = make(problem, seed=0)
+            terms = contender.prepare(operands)
+            contender.poison_output()
+            contender.sample(1)
+            checker = Checker(problem, operands, exact)
+            assert checker.judge(contender.output(), terms.activation_bound).failure is None
+
+
+def assert_kernel_passes(name, problem, target, blocking=None):
+    choice = Choice(kernel_named(name, target, problem.dtype), fixed=blocking or {})
+    assert_passes(KernelContender(choice, problem, target), problem)

@@ -1,0 +1,56 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import assert_kernel_passes, kernel_named, ragged_problems, target_of
+
+from jmbench.backends import host
+from jmbench.problem import Problem
+
+no_avx512 = pytest.mark.skipif("avx512" not in host.vector_units(), reason="needs AVX-512")
+real_amx = pytest.mark.hardware("amx")
+INSTANCES = [
+    *(("simd_avx2", None, dtype) for dtype in ("bf16", "fp16", "tf32", "fp32", "int8")),
+    *(("amx_blocked", "amx", dtype) for dtype in ("bf16", "fp16", "int8")),
+    *(
+        pytest.param("simd_avx512", None, t, marks=no_avx512)
+        for t in ("bf16", "fp16", "fp32", "int8")
+    ),
+    *(pytest.param("amx_blocked", None, dtype, marks=real_amx) for dtype in ("bf16", "int8")),
+]
+
+
+@pytest.mark.parametrize(("name", "emulate", "dtype"), INSTANCES)
+@settings(max_examples=60)
+@given(data=st.data())
+def test_any_problem_at_any_blocking(name, emulate, dtype, data):
+    target = target_of("cpu", emulate)
+    problem = data.draw(ragged_problems(dtype))
+    step = kernel_named(name, target, dtype).sub_group_block
+    small_blocks = st.fixed_dictionaries(
+        {
+            **{
+                f"wg_{axis}": st.integers(1, 3).map(unit.__mul__)
+                for axis, unit in zip("mnk", step, strict=True)
+            },
+            "band": st.integers(1, 3),
+            "groups_per_thread": st.integers(1, 2),
+            "pack_ahead": st.integers(0, 1),
+            "prefetch": st.integers(0, 1),
+            "stream": st.integers(0, int(problem.n % 32 == 0)),
+        }
+    )
+    assert_kernel_passes(name, problem, target, data.draw(st.none() | small_blocks))
+
+
+@pytest.mark.parametrize("emulate", [None, "amx"])
+@pytest.mark.parametrize("out_dtype", ["fp32", "bf16"])
+def test_streaming_stores(emulate, out_dtype):
+    problem = Problem(45, 96, 70, out_dtype=out_dtype)
+    name = "amx_blocked" if emulate else "simd_avx2"
+    assert_kernel_passes(name, problem, target_of("cpu", emulate), {"stream": 1})
+
+
+@real_amx
+@pytest.mark.parametrize("shape", [(1, 1, 1), (2, 3, 4), (1044, 1044, 1048), (33, 65, 65536)])
+def test_amx_on_awkward_shapes(shape):
+    assert_kernel_passes("amx_blocked", Problem(*shape), target_of("cpu"))
