@@ -1,6 +1,8 @@
-"""What peers on the CPU share."""
+"""Memory and timing for peers that are called on the host."""
 
+import contextlib
 import math
+import mmap
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,29 +10,65 @@ from typing import Any
 import numpy as np
 
 from jmbench.backends import host
-from jmbench.contender import GUARD_BYTES, POISON, Output, Sample, between_guards
+from jmbench.backends.sycl import HUGE_PAGE
+from jmbench.contender import GUARD_BYTES, POISON, Array, Output, Sample, between_guards
 
 
-def time_calls(call: Callable[[], object], iterations: int, cold: bool) -> Sample:
+def time_runs(
+    run: Callable[[int], object], iterations: int, cold: bool, empty_caches: Callable[[], object]
+) -> Sample:
+    """By the host's clock. `run` does the work so many times, and returns when it is done."""
     seconds = 0.0
     for count in [1] * iterations if cold else [iterations]:
         if cold:
-            host.empty_caches()
+            empty_caches()
         start = time.perf_counter()
-        for _ in range(count):
-            call()
+        run(count)
         seconds += time.perf_counter() - start
     ms = seconds * 1e3 / iterations
     return Sample(ms, ms)
 
 
+def time_calls(call: Callable[[], object], iterations: int, cold: bool) -> Sample:
+    def run(count: int) -> None:
+        for _ in range(count):
+            call()
+
+    return time_runs(run, iterations, cold, host.empty_caches)
+
+
+class HostBuffer:
+    """A backend's Buffer in plain memory, on huge pages from the same size up as our kernels'."""
+
+    def __init__(self, size: int) -> None:
+        alignment = HUGE_PAGE if size >= HUGE_PAGE else mmap.PAGESIZE
+        try:
+            pages = mmap.mmap(-1, size + 2 * alignment, mmap.MAP_PRIVATE)
+        except OSError as error:
+            raise MemoryError(f"the system refused {size} bytes") from error
+        if size >= HUGE_PAGE:
+            with contextlib.suppress(OSError):  # a kernel may be built without them
+                pages.madvise(mmap.MADV_HUGEPAGE)
+        spare = np.frombuffer(pages, np.uint8)
+        self.bytes = spare[-spare.ctypes.data % alignment :][:size]
+        self.address = int(self.bytes.ctypes.data)
+
+    def write(self, data: Array, offset: int = 0) -> None:
+        self.bytes[offset : offset + data.size] = data
+
+    def read(self) -> Array:
+        return self.bytes.copy()
+
+    def fill(self, byte: int) -> None:
+        self.bytes.fill(byte)
+
+
 class GuardedArray:
-    """A preallocated output on a cache line's boundary, between guard bands."""
+    """A preallocated output between guard bands."""
 
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         size = math.prod(shape) * np.dtype(dtype).itemsize + 2 * GUARD_BYTES
-        spare = np.empty(size + 64, np.uint8)
-        self._bytes = spare[-spare.ctypes.data % 64 :][:size]
+        self._bytes = HostBuffer(size).bytes
         self.poison()
         self.values = between_guards(self._bytes, dtype, shape).values
 

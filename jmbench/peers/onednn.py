@@ -1,0 +1,170 @@
+"""oneDNN's matmul through its C API: weights in the layout it prefers, bias and epilogue fused."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from jmbench.backends import host
+from jmbench.backends.device import Buffer, Device
+from jmbench.backends.discovery import backend_for
+from jmbench.contender import (
+    GUARD_BYTES,
+    POISON,
+    Array,
+    Operands,
+    Output,
+    Sample,
+    Terms,
+    as_stored,
+    between_guards,
+)
+from jmbench.errors import UnsupportedError
+from jmbench.peers import _dnnl, _dnnl_builds
+from jmbench.peers._host import HostBuffer, time_runs
+from jmbench.peers._peer import Peer
+from jmbench.problem import Problem
+from jmbench.workloads.elements import NUMPY_TYPES, sum_type
+
+# Without one of these, oneDNN emulates bf16 more slowly than it runs fp32, and its int8 saturates.
+NEEDED_FLAGS = {
+    "bf16": {"avx512_bf16", "amx_bf16", "avx_ne_convert"},
+    "int8": {"avx512_vnni", "avx_vnni", "amx_int8"},
+}
+
+
+class OnednnMatmul:
+    def __init__(self, problem: Problem, device: Device) -> None:
+        self._problem, self._on_cpu = problem, device.kind == "cpu"
+        library = _dnnl_builds.load(for_gpu=not self._on_cpu)
+        version = _dnnl.version_of(library)
+        runtime = version.cpu_runtime if self._on_cpu else version.gpu_runtime
+        self._build = f"{version.major}.{version.minor}.{version.patch} ({_dnnl.RUNTIMES[runtime]})"
+        self._allocate: Callable[[int], Buffer] = HostBuffer
+        self._empty_caches, queue = host.empty_caches, None
+        if runtime == _dnnl.RUNTIME_SYCL:
+            backend: Any = backend_for(device)
+            self._allocate, self._empty_caches = backend.allocate, backend.empty_caches
+            queue = backend.queue
+        elif runtime == _dnnl.RUNTIME_OMP:
+            library.omp_set_num_threads(host.threads())  # of whichever OpenMP it was linked to
+        self._engine = _dnnl.Engine(library, queue)
+        self._buffers: dict[int, Buffer] = {}
+        try:
+            self._compile(self._choose_types())
+        except BaseException:
+            self.close()
+            raise
+
+    def prepare(self, operands: Operands) -> Terms:
+        problem, engine, inputs = self._problem, self._engine, NUMPY_TYPES[self._dtype]
+        _write(self._buffers[_dnnl.ARG_SRC], as_stored(operands.a, problem.layout[0]), inputs)
+        if operands.bias is not None:
+            _write(self._buffers[_dnnl.ARG_BIAS], operands.bias, sum_type(self._dtype))
+        plain = self._allocate(engine.size_of(self._plain_b) + 2 * GUARD_BYTES)
+        _write(plain, as_stored(operands.b, problem.layout[1]), inputs)
+        source = engine.memory(self._plain_b, plain.address + GUARD_BYTES)
+        pack = engine.bind(self._reorder, {_dnnl.ARG_SRC: source, _dnnl.ARG_DST: self._weights})
+        start = time.perf_counter()
+        engine.run(pack, 1)
+        pack_ms = (time.perf_counter() - start) * 1e3
+        return Terms(pack_ms=pack_ms, jit_ms=self._jit_ms, note=self._note)
+
+    def poison_output(self) -> None:
+        self._buffers[_dnnl.ARG_DST].fill(POISON)
+
+    def sample(self, iterations: int, cold: bool = False) -> Sample:
+        return time_runs(self._run, iterations, cold, self._empty_caches)
+
+    def output(self) -> Output:
+        shape = (self._problem.batch, self._problem.m, self._problem.n)
+        guarded = self._buffers[_dnnl.ARG_DST].read()
+        return between_guards(guarded, NUMPY_TYPES[self._out_dtype], shape)
+
+    def close(self) -> None:
+        self._engine.close()
+        self._buffers.clear()
+
+    def _run(self, count: int) -> None:
+        self._engine.run(self._call, count)
+
+    def _choose_types(self) -> _dnnl.Handle:
+        """The problem's own types if oneDNN has optimised code for them, and else fp32."""
+        problem = self._problem
+        choices = [(problem.dtype, problem.out_dtype)]
+        if self._on_cpu:
+            flags = NEEDED_FLAGS.get(problem.dtype)
+            if problem.dtype == "tf32" or (flags and not flags & host.cpu_flags()):
+                choices.clear()
+            choices += [("fp32", problem.out_dtype), ("fp32", "fp32")]
+        for self._dtype, self._out_dtype in dict.fromkeys(choices):
+            a, b, bias, c = self._layouts(free_b=True)
+            with contextlib.suppress(UnsupportedError):
+                matmul = self._engine.matmul(
+                    (a, b, bias, c), problem.epilogue, self._dtype == "tf32"
+                )
+                if "ref" not in self._engine.implementation(matmul):
+                    return matmul
+        raise UnsupportedError("oneDNN has no optimised matmul for this problem on this device")
+
+    def _layouts(self, free_b: bool) -> tuple[Any, ...]:
+        problem = self._problem
+        m, n, k, batch, a_batch = problem.m, problem.n, problem.k, problem.batch, problem.a_batch
+        if problem.b_batch == 1 and problem.layout[0] == "n":
+            m, batch, a_batch = batch * m, 1, 1  # one tall product is the easier problem
+        first_axis = 0 if batch > 1 else 1
+
+        def matrices(count: int, rows: int, columns: int, dtype: str, letter: str) -> _dnnl.Handle:
+            strides = {"n": [rows * columns, columns, 1], "t": [rows * columns, 1, rows], "": []}
+            dims = [count, rows, columns][first_axis:]
+            return self._engine.layout(dims, dtype, strides[letter][first_axis:])
+
+        bias_type = "int32" if self._dtype == "int8" else "fp32"
+        return (
+            matrices(a_batch, m, k, self._dtype, problem.layout[0]),
+            matrices(problem.b_batch, k, n, self._dtype, "" if free_b else problem.layout[1]),
+            matrices(1, 1, n, bias_type, "n") if problem.bias else None,
+            matrices(batch, m, n, self._out_dtype, "n"),
+        )
+
+    def _compile(self, matmul: _dnnl.Handle) -> None:
+        problem, engine = self._problem, self._engine
+        a, self._plain_b, bias, c = self._layouts(free_b=False)
+        layouts = {
+            _dnnl.ARG_SRC: a,
+            _dnnl.ARG_WEIGHTS: engine.chosen_layout(matmul, _dnnl.QUERY_WEIGHTS_MD),
+            _dnnl.ARG_BIAS: bias,
+            _dnnl.ARG_DST: c,
+            _dnnl.ARG_SCRATCHPAD: engine.chosen_layout(matmul, _dnnl.QUERY_SCRATCHPAD_MD),
+        }
+        memories = {}
+        for role, layout in layouts.items():
+            if layout and (size := engine.size_of(layout)):
+                buffer = self._buffers[role] = self._allocate(size + 2 * GUARD_BYTES)
+                buffer.fill(POISON if role == _dnnl.ARG_DST else 0)
+                memories[role] = engine.memory(layout, buffer.address + GUARD_BYTES)
+        self._weights = memories[_dnnl.ARG_WEIGHTS]
+        self._reorder = engine.reorder(self._plain_b, layouts[_dnnl.ARG_WEIGHTS])
+        start = time.perf_counter()
+        self._call = engine.bind(matmul, memories)
+        self._jit_ms = (time.perf_counter() - start) * 1e3
+
+        notes = [f"{self._dtype} inputs"] if self._dtype != problem.dtype else []
+        notes += [f"{self._out_dtype} output"] if self._out_dtype != problem.out_dtype else []
+        self._note = "; ".join([*notes, f"{engine.implementation(matmul)} in oneDNN {self._build}"])
+
+
+def _write(buffer: Buffer, contiguous: Array, dtype: Any) -> None:
+    buffer.write(contiguous.astype(dtype, copy=False).reshape(-1).view(np.uint8), GUARD_BYTES)
+
+
+PEER = Peer(
+    name="onednn",
+    summary="libdnnl's matmul with packed weights and a fused epilogue",
+    how_to_get="jmbench peers install onednn",
+    runs_on=lambda device: device.kind == "cpu" or device.architecture.startswith("intel_gpu"),
+    is_installed=lambda: bool(_dnnl_builds.find()),
+    open=OnednnMatmul,
+)
