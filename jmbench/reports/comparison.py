@@ -1,15 +1,16 @@
 """Judges each case of a new run against a base: one earlier run, its shards, or a history."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from jmbench.errors import InputError
 from jmbench.record import FAULTS, Record, Run
-from jmbench.reports.cases import oldest_first, speed_counts, time_ms
+from jmbench.reports.cases import is_usable, oldest_first, process_times, speed_counts, time_ms
 from jmbench.reports.control import Controls, controls_of
 from jmbench.reports.environment import Difference, differences
+from jmbench.reports.fastest import change_in_fastest, is_disturbed
 from jmbench.reports.frame import from_frame
 from jmbench.reports.gate import Gate, make_gate
 from jmbench.reports.pairing import Case, pair_cases
@@ -40,9 +41,9 @@ class Outcome:
     ratio: float | None = None  # new time over base time
     ratio_low: float | None = None
     ratio_high: float | None = None
+    basis: str | None = None  # of the ratio: median, fastest, or the peer it is relative to
     base_processes: int = 0
     new_processes: int = 0
-    relative_to: str | None = None  # the peer whose own change was divided out of the ratio
 
 
 OUTCOME_COLUMNS = tuple(field.name for field in fields(Outcome))[1:]
@@ -162,30 +163,40 @@ def _status_verdict(before: Record | None, after: Record | None) -> tuple[str, l
 def _speed_verdict(
     base: Case, new: Case, threshold: float, controls: Controls
 ) -> tuple[str, dict[str, Any]]:
-    before, after = _timings(base, Controls()), _timings(new, Controls())
-    change = judged = estimate_change(before, after)
-    relative = _timings(base, controls), _timings(new, controls)
-    is_relative = controls.peer is not None and all(relative)
-    if is_relative:
-        judged = estimate_change(*relative)
+    medians, samples, relative = (
+        [_by_run(case, values) for case in (base, new)]
+        for values in (process_times, _samples, controls.relative_times)
+    )
+    processes = [sum(map(len, side)) for side in medians]
+    shown = judged = estimate_change(*medians)
+    basis = "median"
+    if controls.peer and all(relative):
+        basis, judged = controls.peer, estimate_change(*relative)
+    elif is_disturbed(*samples):
+        shown = judged = change_in_fastest(samples[0], samples[1], shown, min(processes))
+        basis = "fastest"
     return "control" if controls.is_control(new.record) else judged.verdict(threshold), {
-        "base_ms": change.base,
-        "new_ms": change.new,
+        "base_ms": shown.base,
+        "new_ms": shown.new,
         "ratio": judged.ratio,
         "ratio_low": judged.low,
         "ratio_high": judged.high,
-        "base_processes": sum(map(len, before)),
-        "new_processes": sum(map(len, after)),
-        "relative_to": controls.peer if is_relative else None,
+        "basis": basis,
+        "base_processes": processes[0],
+        "new_processes": processes[1],
     }
 
 
-def _timings(case: Case, controls: Controls) -> list[list[float]]:
+def _by_run(case: Case, values: Callable[[Record], list[float]]) -> list[list[float]]:
     runs = (
-        [ms for record in filter(speed_counts, records) for ms in controls.timings(record)]
+        [value for record in filter(speed_counts, records) for value in values(record)]
         for records in case.runs
     )
     return [run for run in runs if run][-HISTORY_LENGTH:]
+
+
+def _samples(record: Record) -> list[float]:
+    return list(filter(is_usable, record.samples_ms or []))
 
 
 def _changes(before: Record, after: Record) -> str:

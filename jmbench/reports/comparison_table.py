@@ -12,7 +12,7 @@ from jmbench.reports.table import split_terms
 from jmbench.reports.text import counted, figure, some_of
 from jmbench.results import SCHEMA, strict_json
 
-NUMERIC = ("base ms", "new ms", "new/base", "95% interval")
+NUMERIC = ("base ms", "new ms", "new/base", "interval")
 
 
 def render_comparison(comparison: Comparison, style: str = "terminal") -> str:
@@ -47,6 +47,7 @@ def _cases_sheet(comparison: Comparison) -> Sheet:
     outcomes = comparison.outcomes
     records = [outcome.record for outcome in outcomes]
     shared, varying = split_terms(records) if records else ("", {})
+    has_bases = any(outcome.basis not in (None, "median") for outcome in outcomes)
     columns = {
         "name": [record.name or "" for record in records],
         "shape": [shape_of(record) for record in records],
@@ -56,9 +57,8 @@ def _cases_sheet(comparison: Comparison) -> Sheet:
         "base ms": [figure(outcome.base_ms) for outcome in outcomes],
         "new ms": [figure(outcome.new_ms) for outcome in outcomes],
         "new/base": [f"{o.ratio:.3f}" if o.ratio else "" for o in outcomes],
-        "95% interval": [
-            f"{o.ratio_low:.2f}-{o.ratio_high:.2f}" if o.ratio else "" for o in outcomes
-        ],
+        "interval": [f"{o.ratio_low:.2f}-{o.ratio_high:.2f}" if o.ratio else "" for o in outcomes],
+        "basis": [o.basis or "" for o in outcomes if has_bases],
         "verdict": [verdict_cell(o.verdict, o.regression, o.expected) for o in outcomes],
     }
     footnotes = [
@@ -81,10 +81,11 @@ def _remarks(outcome: Outcome) -> Iterator[Footnote]:
 
 def _advice(comparison: Comparison) -> Iterator[Footnote]:
     timed = [outcome for outcome in comparison.outcomes if outcome.ratio]
-    if peer := next((outcome.relative_to for outcome in timed if outcome.relative_to), None):
-        alone = [label_of(outcome.record) for outcome in timed if not outcome.relative_to]
-        exceptions = f", except for {some_of(alone)}, which it did not run beside" if alone else ""
-        yield Footnote(f"The change in {peer}'s own time is divided out of each ratio{exceptions}.")
+    bases = {outcome.basis for outcome in timed}
+    if "fastest" in bases:
+        yield Footnote("fastest: other work disturbed a run, so the fastest samples are compared.")
+    for peer in bases - {"median", "fastest"}:
+        yield Footnote(f"{peer}: the change in that peer's own time is divided out of the ratio.")
     if unsure := [outcome for outcome in timed if outcome.verdict == "unsure"]:
         if any(min(outcome.base_processes, outcome.new_processes) == 1 for outcome in unsure):
             advice = "one process says little about the next. Run both sides with --repeat 5."

@@ -17,11 +17,9 @@ class Controls:
     def is_control(self, record: Record) -> bool:
         return self.beside.get(id(record)) is record
 
-    def timings(self, record: Record) -> list[float]:
-        """Each process's time over the peer's in that process; plain times if there is no peer."""
+    def relative_times(self, record: Record) -> list[float]:
+        """Each process's time over the peer's in that process; none if the peer was not there."""
         times = process_times(record)
-        if self.peer is None:
-            return times
         control = self.beside.get(id(record))
         yardsticks = process_times(control) if control else []
         if len(yardsticks) != len(times):

@@ -1,3 +1,7 @@
+import random
+import statistics
+from collections import Counter
+
 import pytest
 from made_up import peer, record, run
 
@@ -142,3 +146,46 @@ def test_files_and_frames_give_the_same_frame(tmp_path):
     frame = compare_files(tmp_path / "base.json", [str(tmp_path / "new.json")])
     assert (frame["verdict"].item(), frame["ratio"].item()) == ("slower", pytest.approx(1.25))
     assert frame.equals(compare_files(to_frame([base]), to_frame([new])))
+
+
+def busy_record(rng, factor=1.0, load=2.0, processes=5):
+    """Other work slows all but a few samples, by an amount that differs from process to process."""
+
+    def sample(level):
+        slowed = 1 if rng.random() < 0.05 else 1 + level * rng.uniform(0.2, 1.8)
+        return factor * rng.uniform(1, 1.05) * slowed
+
+    levels = [load * rng.lognormvariate(0, 0.5) for _ in range(processes)]
+    samples = [[sample(level) for _ in range(100)] for level in levels]
+    pooled = [ms for process in samples for ms in process]
+    return record([statistics.median(process) for process in samples], samples_ms=pooled)
+
+
+def busy_verdicts(base, new):
+    rng = random.Random(4)
+    pairs = (([busy_record(rng, **base)], [busy_record(rng, **new)]) for _ in range(100))
+    return Counter(verdicts(compare(*pair))[0] for pair in pairs)
+
+
+def test_on_a_busy_machine_the_fastest_samples_show_a_slow_down():
+    assert busy_verdicts({}, {"factor": 1.25})["slower"] >= 90
+    assert busy_verdicts({}, {})["slower"] == 0
+    rng = random.Random(5)
+    comparison = compare([busy_record(rng)], [busy_record(rng, factor=1.25)])
+    assert comparison.outcomes[0].ratio == pytest.approx(1.25, rel=0.01)
+    assert "the fastest samples are compared" in render_comparison(comparison)
+
+
+def test_medians_that_grow_over_the_same_fastest_sample_are_unsure():
+    assert busy_verdicts({"load": 0.1}, {"load": 5}) == {"unsure": 100}
+
+
+@pytest.mark.parametrize(("step", "verdict"), [(0.002, "slower"), (0.05, "unsure")])
+def test_a_fastest_sample_counts_only_if_others_come_close(step, verdict):
+    samples = [1.3 + step * rank for rank in range(10)] + [5.0] * 90
+    new = record([5 * ms for ms in QUIET], samples_ms=samples)
+    assert verdicts(compare([busy_record(random.Random(6))], [new])) == [verdict]
+
+
+def test_one_busy_process_a_side_is_still_unsure():
+    assert busy_verdicts({"processes": 1}, {"processes": 1, "factor": 1.25}) == {"unsure": 100}
