@@ -1,6 +1,7 @@
 """Memory and timing for peers that are called on the host."""
 
 import contextlib
+import ctypes
 import math
 import mmap
 import time
@@ -12,29 +13,37 @@ import numpy as np
 from jmbench.backends import host
 from jmbench.backends.sycl import HUGE_PAGE
 from jmbench.contender import GUARD_BYTES, POISON, Array, Output, Sample, between_guards
+from jmbench.peers import _openmp
 
 
 def time_runs(
-    run: Callable[[int], object], iterations: int, cold: bool, empty_caches: Callable[[], object]
+    run: Callable[[int], object],
+    iterations: int,
+    cold: bool,
+    empty_caches: Callable[[], object],
+    openmp: ctypes.CDLL | None = None,
 ) -> Sample:
     """By the host's clock. `run` does the work so many times, and returns when it is done."""
     seconds = 0.0
     for count in [1] * iterations if cold else [iterations]:
         if cold:
             empty_caches()
-        start = time.perf_counter()
-        run(count)
-        seconds += time.perf_counter() - start
+        with _openmp.leading(openmp):
+            start = time.perf_counter()
+            run(count)
+            seconds += time.perf_counter() - start
     ms = seconds * 1e3 / iterations
     return Sample(ms, ms)
 
 
-def time_calls(call: Callable[[], object], iterations: int, cold: bool) -> Sample:
+def time_calls(
+    call: Callable[[], object], iterations: int, cold: bool, openmp: ctypes.CDLL | None = None
+) -> Sample:
     def run(count: int) -> None:
         for _ in range(count):
             call()
 
-    return time_runs(run, iterations, cold, host.empty_caches)
+    return time_runs(run, iterations, cold, host.empty_caches, openmp)
 
 
 class HostBuffer:

@@ -1,6 +1,7 @@
 """oneDNN's matmul through its C API: weights in the layout it prefers, bias and epilogue fused."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Callable
 from typing import Any
@@ -22,7 +23,7 @@ from jmbench.contender import (
     between_guards,
 )
 from jmbench.errors import UnsupportedError
-from jmbench.peers import _dnnl, _dnnl_builds
+from jmbench.peers import _dnnl, _dnnl_builds, _openmp
 from jmbench.peers._host import HostBuffer, time_runs
 from jmbench.peers._peer import Peer
 from jmbench.problem import Problem
@@ -38,7 +39,8 @@ NEEDED_FLAGS = {
 class OnednnMatmul:
     def __init__(self, problem: Problem, device: Device) -> None:
         self._problem, self._on_cpu = problem, device.kind == "cpu"
-        library = _dnnl_builds.load(for_gpu=not self._on_cpu)
+        with _openmp.loading():
+            library = _dnnl_builds.load(for_gpu=not self._on_cpu)
         version = _dnnl.version_of(library)
         runtime = version.cpu_runtime if self._on_cpu else version.gpu_runtime
         self._build = f"{version.major}.{version.minor}.{version.patch} ({_dnnl.RUNTIMES[runtime]})"
@@ -48,8 +50,10 @@ class OnednnMatmul:
             backend: Any = backend_for(device)
             self._allocate, self._empty_caches = backend.allocate, backend.empty_caches
             queue = backend.queue
-        elif runtime == _dnnl.RUNTIME_OMP:
-            library.omp_set_num_threads(host.threads())  # of whichever OpenMP it was linked to
+        # A library's handle also finds the symbols of whichever OpenMP it was linked to.
+        self._openmp = library if runtime == _dnnl.RUNTIME_OMP else None
+        if self._openmp:
+            self._openmp.omp_set_num_threads(host.threads())
         self._engine = _dnnl.Engine(library, queue)
         self._buffers: dict[int, Buffer] = {}
         try:
@@ -67,16 +71,14 @@ class OnednnMatmul:
         _write(plain, as_stored(operands.b, problem.layout[1]), inputs)
         source = engine.memory(self._plain_b, plain.address + GUARD_BYTES)
         pack = engine.bind(self._reorder, {_dnnl.ARG_SRC: source, _dnnl.ARG_DST: self._weights})
-        start = time.perf_counter()
-        engine.run(pack, 1)
-        pack_ms = (time.perf_counter() - start) * 1e3
+        pack_ms = self._time(pack, 1, cold=False).ms
         return Terms(pack_ms=pack_ms, jit_ms=self._jit_ms, note=self._note)
 
     def poison_output(self) -> None:
         self._buffers[_dnnl.ARG_DST].fill(POISON)
 
     def sample(self, iterations: int, cold: bool = False) -> Sample:
-        return time_runs(self._run, iterations, cold, self._empty_caches)
+        return self._time(self._call, iterations, cold)
 
     def output(self) -> Output:
         shape = (self._problem.batch, self._problem.m, self._problem.n)
@@ -87,8 +89,9 @@ class OnednnMatmul:
         self._engine.close()
         self._buffers.clear()
 
-    def _run(self, count: int) -> None:
-        self._engine.run(self._call, count)
+    def _time(self, call: tuple[Any, ...], iterations: int, cold: bool) -> Sample:
+        run = functools.partial(self._engine.run, call)
+        return time_runs(run, iterations, cold, self._empty_caches, self._openmp)
 
     def _choose_types(self) -> _dnnl.Handle:
         """The problem's own types if oneDNN has optimised code for them, and else fp32."""
