@@ -26,6 +26,12 @@ class EmulatedTiles {
     SumOf<T> own[own_rows][own_columns];
   };
 
+  struct Cell {
+    int line, place;
+
+    JM_INLINE Index offset(Index stride) const { return line * stride + place; }
+  };
+
  public:
   using Arch = Arch_;
   static constexpr const char* engine = "emulated";
@@ -36,6 +42,16 @@ class EmulatedTiles {
   using B = Tile<T, Use::b, k, n, layout>;
   template <class T, int m, int n>
   using Sum = Tile<T, Use::sum, m, n, Layout::row_major>;
+
+  template <class AnyTile, int count>
+  using Several = AnyTile[count];
+
+  // A real loop: unrolled, a kernel takes the CPU runtime five times as long to compile.
+  template <int count, class Body>
+  JM_INLINE static void each(Body body) {
+#pragma nounroll
+    for (int i = 0; i < count; ++i) body(i);
+  }
 
   JM_INLINE EmulatedTiles(Item item, Watch* watch, Span local = {})
       : rules_(item, watch, local), lane_(item.get_sub_group().get_local_linear_id()) {}
@@ -50,7 +66,8 @@ class EmulatedTiles {
     if (!may_access<AnyTile>(source, stride)) return fill(tile, 0);
     const auto* first = source.get_raw();
     for_own(tile, [&](auto& element, int row, int column) JM_LAMBDA {
-      element = widen<typename AnyTile::Element>(first[offset<AnyTile>(row, column, stride)]);
+      element =
+          widen<typename AnyTile::Element>(first[in_memory<AnyTile>(row, column).offset(stride)]);
     });
   }
 
@@ -60,6 +77,34 @@ class EmulatedTiles {
     auto* first = target.get_raw();
     for_own(tile, [&](auto& element, int row, int column)
                       JM_LAMBDA { first[row * stride + column] = element; });
+  }
+
+  template <class SumTile, class T, class U>
+  JM_INLINE void fill_checked(SumTile& tile, T value, Surface<U> within, int top, int left) const {
+    rules_.require(Arch::has_checked_access, Violation::unsupported);
+    for_own(tile, [&](auto& element, int row, int column) JM_LAMBDA {
+      element = is_inside(within, {top + row, left + column}) ? value : T{};
+    });
+  }
+
+  template <class AnyTile, class T>
+  JM_INLINE void load_checked(AnyTile& tile, Surface<T> source, int top, int left) const {
+    const bool allowed = rules_.may_access(source, top, left);
+    for_own(tile, [&](auto& element, int row, int column) JM_LAMBDA {
+      const Cell cell = in_memory<AnyTile>(row, column, {top, left});
+      element = allowed && is_inside(source, cell)
+                    ? widen<typename AnyTile::Element>(source.data[cell.offset(source.stride)])
+                    : 0;
+    });
+  }
+
+  template <class SumTile, class T>
+  JM_INLINE void store_checked(SumTile& tile, Surface<T> target, int top, int left) const {
+    if (!rules_.may_access(target, top, left)) return;
+    for_own(tile, [&](auto& element, int row, int column) JM_LAMBDA {
+      const Cell cell{top + row, left + column};
+      if (is_inside(target, cell)) target.data[cell.offset(target.stride)] = element;
+    });
   }
 
   template <class SumTile, class ATile, class BTile>
@@ -84,10 +129,9 @@ class EmulatedTiles {
     for_own(tile, [&](auto& element, int, int) JM_LAMBDA { change(element); });
   }
 
-  // A prefetch cannot fault, so its address is free.
   template <int rows, int columns, CacheLevel level, class T>
-  JM_INLINE void prefetch(PrefetchBlock<rows, columns, level>, const T*, Index) const {
-    rules_.require(Arch::has_prefetch, Violation::unsupported);
+  JM_INLINE void prefetch(PrefetchBlock<rows, columns, level>, const T* first, Index stride) const {
+    rules_.check_prefetch(first, rows, columns, stride);
   }
 
  private:
@@ -106,12 +150,18 @@ class EmulatedTiles {
     }
   }
 
+  // Where an element of a tile lies, if the tile's first lies at `origin`.
   template <class AnyTile>
-  JM_INLINE static Index offset(int row, int column, Index stride) {
-    constexpr int v = vnni_factor<typename AnyTile::Element>;
-    if constexpr (AnyTile::layout == Layout::vnni) return row / v * stride + column * v + row % v;
-    if constexpr (AnyTile::layout == Layout::column_major) return column * stride + row;
-    return row * stride + column;
+  JM_INLINE static Cell in_memory(int row, int column, Cell origin = {}) {
+    constexpr int v = AnyTile::layout == Layout::vnni ? vnni_factor<typename AnyTile::Element> : 1;
+    if constexpr (AnyTile::layout == Layout::column_major) std::swap(row, column);
+    return {origin.line + row / v, origin.place + column * v + row % v};
+  }
+
+  template <class T>
+  JM_INLINE static bool is_inside(Surface<T> surface, Cell cell) {
+    return unsigned(cell.line) < unsigned(surface.height) &&
+           unsigned(cell.place) < unsigned(surface.width);
   }
 
   template <class T>

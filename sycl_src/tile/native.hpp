@@ -2,14 +2,35 @@
 #pragma once
 
 #include "core/watch.hpp"
+#include "tile/amd_faults.hpp"
 #include "tile/vocabulary.hpp"
 
 namespace jm {
 
 namespace matrix = sycl::ext::oneapi::experimental::matrix;
+namespace intel_matrix = sycl::ext::intel::experimental::matrix;
+
+// Tiles, indexed with constants. The compiler dissolves this into plain values, while an array of
+// tiles stays in SPIR-V as memory, which Intel's GPU compiler must then prove that it can remove.
+template <class Tile, int count>
+struct Chain {
+  struct None {};
+  Tile first;
+  [[no_unique_address]] std::conditional_t<count == 1, None, Chain<Tile, count - 1>> rest;
+
+  template <int i>
+  JM_INLINE Tile& operator[](std::integral_constant<int, i>) {
+    if constexpr (i == 0) {
+      return first;
+    } else {
+      return rest[std::integral_constant<int, i - 1>{}];
+    }
+  }
+};
 
 template <class Arch_>
 class NativeTiles {
+  using Group = std::conditional_t<kCompilingForAmd, OnlySubGroup, sycl::sub_group>;
   template <class T>
   using Element = std::conditional_t<std::is_same_v<T, tf32>, matrix::precision::tf32, T>;
   template <Layout layout>
@@ -18,7 +39,7 @@ class NativeTiles {
       : layout == Layout::column_major ? matrix::layout::col_major
                                        : matrix::layout::ext_intel_packed;
   template <class T, matrix::use use, int rows, int columns, matrix::layout layout>
-  using Tile = matrix::joint_matrix<sycl::sub_group, Element<T>, use, rows, columns, layout>;
+  using Tile = matrix::joint_matrix<Group, Element<T>, use, rows, columns, layout>;
 
  public:
   using Arch = Arch_;
@@ -31,7 +52,15 @@ class NativeTiles {
   template <class T, int m, int n>
   using Sum = Tile<T, matrix::use::accumulator, m, n, matrix::layout::dynamic>;
 
-  JM_INLINE NativeTiles(Item item, Watch*, Span /*local*/ = {}) : group_(item.get_sub_group()) {}
+  template <class AnyTile, int count>
+  using Several = Chain<AnyTile, count>;
+
+  template <int count, class Body>
+  JM_INLINE static void each(Body body) {
+    unrolled<count>(body);
+  }
+
+  JM_INLINE NativeTiles(Item item, Watch*, Span /*local*/ = {}) : group_{item.get_sub_group()} {}
 
   template <class SumTile, class T>
   JM_INLINE void fill(SumTile& tile, T value) const {
@@ -40,10 +69,12 @@ class NativeTiles {
 
   template <class T, matrix::use use, size_t rows, size_t columns, matrix::layout layout,
             class From>
-  JM_INLINE void load(matrix::joint_matrix<sycl::sub_group, T, use, rows, columns, layout>& tile,
-                      From source, Index stride) const {
+  JM_INLINE void load(matrix::joint_matrix<Group, T, use, rows, columns, layout>& tile, From source,
+                      Index stride) const {
     if constexpr (use == matrix::use::accumulator) {
       matrix::joint_matrix_load(group_, tile, source, stride, matrix::layout::row_major);
+    } else if constexpr (use == matrix::use::a && kCompilingForAmd) {
+      load_a_as_transposed_b(group_, tile, source, stride);
     } else {
       matrix::joint_matrix_load(group_, tile, source, stride);
     }
@@ -52,6 +83,35 @@ class NativeTiles {
   template <class SumTile, class To>
   JM_INLINE void store(SumTile& tile, To target, Index stride) const {
     matrix::joint_matrix_store(group_, tile, target, stride, matrix::layout::row_major);
+  }
+
+  // In the checked operations, the tile's first element is at `row` and `column` of the surface.
+  template <class SumTile, class T, class U>
+  JM_INLINE void fill_checked(SumTile& tile, T value, Surface<U> within, int row,
+                              int column) const {
+    intel_matrix::joint_matrix_fill_checked(group_, tile, value, within.height, within.width, row,
+                                            column);
+  }
+
+  template <class T, matrix::use use, size_t rows, size_t columns, matrix::layout layout, class U>
+  JM_INLINE void load_checked(matrix::joint_matrix<Group, T, use, rows, columns, layout>& tile,
+                              Surface<U> source, int row, int column) const {
+    const auto [data, stride, height, width] = source;
+    if constexpr (use == matrix::use::accumulator) {
+      intel_matrix::joint_matrix_load_checked(group_, tile, in_global(data), stride,
+                                              matrix::layout::row_major, height, width, row,
+                                              column);
+    } else {
+      intel_matrix::joint_matrix_load_checked(group_, tile, in_global(data), stride, height, width,
+                                              row, column);
+    }
+  }
+
+  template <class SumTile, class T>
+  JM_INLINE void store_checked(SumTile& tile, Surface<T> target, int row, int column) const {
+    const auto [data, stride, height, width] = target;
+    intel_matrix::joint_matrix_store_checked(group_, tile, in_global(data), stride,
+                                             matrix::layout::row_major, height, width, row, column);
   }
 
   // sum += a * b
@@ -63,7 +123,16 @@ class NativeTiles {
   // Calls change(element&) on every element, in no stated order.
   template <class SumTile, class Change>
   JM_INLINE void apply(SumTile& tile, Change change) const {
-    matrix::joint_matrix_apply(group_, tile, change);
+    if constexpr (requires { tile.spvm; }) {
+      // Intel's GPU compiler reaches elements only in a tile that is a variable of its own, and
+      // joint_matrix cannot be assigned.
+      SumTile alone;
+      alone.spvm = tile.spvm;
+      matrix::joint_matrix_apply(group_, alone, change);
+      tile.spvm = alone.spvm;
+    } else {
+      matrix::joint_matrix_apply(group_, tile, change);
+    }
   }
 
   template <int rows, int columns, CacheLevel level, class T>
@@ -80,7 +149,7 @@ class NativeTiles {
   }
 
  private:
-  sycl::sub_group group_;
+  Group group_;
 };
 
 }  // namespace jm

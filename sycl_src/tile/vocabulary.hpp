@@ -4,7 +4,9 @@
 // lane of a sub-group calls its operations together, with the same arguments:
 //
 //   Tiles::A<T, m, k>   Tiles::B<T, k, n, layout>   Tiles::Sum<T, m, n>
-//   fill   load   store   mad   apply   prefetch
+//   Tiles::Several<Tile, count>   Tiles::each<count>(body)      an array of tiles, and a loop over
+//   it fill   load   store   mad   apply   prefetch fill_checked   load_checked   store_checked
+//   where Arch::has_checked_access
 #pragma once
 
 #include "core/types.hpp"
@@ -17,6 +19,25 @@ enum class CacheLevel { l1, l2 };
 
 template <int rows, int columns, CacheLevel level>
 struct PrefetchBlock {};
+
+// A matrix in global memory, for the checked operations: outside it a load gives zeros and a store
+// does nothing. It is measured as it lies in memory, so a VNNI matrix has fewer and longer rows.
+template <class T>
+struct Surface {
+  T* data;
+  int stride, height, width;
+};
+
+// What the two-dimensional block instructions of Intel's GPUs ask of a surface. These are the
+// limits of SPV_INTEL_2d_block_io, which are narrower than those that joint_matrix states.
+struct SurfaceLimits {
+  static constexpr Index alignment = 64, stride_alignment = 16;
+  static constexpr Index least_row_bytes = 64, most_row_bytes = 1 << 24, most_rows = 1 << 24;
+
+  static constexpr bool allows_stride(Index bytes) {
+    return bytes >= least_row_bytes && bytes <= most_row_bytes && bytes % stride_alignment == 0;
+  }
+};
 
 template <class T, sycl::access::address_space space>
 using Pointer = sycl::multi_ptr<T, space, sycl::access::decorated::yes>;
