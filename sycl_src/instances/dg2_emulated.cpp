@@ -1,0 +1,4 @@
+#include "kernels/xe/dg2_kernels.hpp"
+#include "tile/emulated.hpp"
+
+JM_EXPORT_KERNELS(JM_DG2_KERNELS(jm::EmulatedTiles<jm::Dg2>))

@@ -1,0 +1,189 @@
+// GEMM for PVC and BMG, whose block loads and stores stop at the edge of a matrix by themselves.
+//
+// Operands go from memory straight to tile registers. The sub-groups of a work-group meet only in
+// the L1 cache: each prefetches its share of what they will all need `prefetch` steps of wg_k
+// later. Sums start from the bias, are activated in registers and go to C with a checked store.
+// Where C has a type or a stride that such a store cannot write, they go to scratch and the lanes
+// carry them over.
+#pragma once
+
+#include "kernels/xe/block.hpp"
+#include "kernels/xe/operands.hpp"
+#include "kernels/xe/prefetch.hpp"
+#include "kernels/xe/tiling.hpp"
+
+namespace jm::xe {
+
+template <class Config>
+struct CheckedGemm {
+  using Tiles = typename Config::Tiles;
+  using T = Stored<typename Config::T>;
+  using Sum = SumOf<T>;
+  static constexpr Shape tile = Config::tile, block = Config::block;
+  static constexpr int v = b_group<Config>;
+  static constexpr int kLine = SurfaceLimits::alignment / sizeof(T);
+  // The GPU compiler spills such a tile if anything but fill, mad and store touches it. So it is
+  // stored as it is, and the lanes add the bias and activate.
+  static constexpr bool kLargeTile = tile.m > 16;
+  static_assert(block.k == kLine, "a block of K is one cache line of each row of A");
+
+  // One panel is as wide as a sub-group's block. A matrix that is in place is one surface all the
+  // same, because its last panel could be narrower than a surface may be.
+  template <class U>
+  struct Source : Panelled<U> {
+    int width;
+    bool is_in_place;
+  };
+
+  struct Args : GemmArgs {
+    Tiling<Config> tiling;
+    int step_blocks, blocks_ahead,
+        whole_blocks;  // of K: in wg_k, in the prefetch's lead, and in all
+    Source<const T> a_rows, b_panels;
+    int b_height;
+    Panelled<const Sum> bias_rows;
+    Source<Sum> sums;
+  };
+  static constexpr auto properties = properties_of<Config>();
+
+  static KernelInfo describe();
+  static Plan plan(const Request& request);
+
+  JM_INLINE static void run(const Args& args, Item item, std::byte*) {
+    const Tiles tiles(item, args.watch);
+    const Seat seat = args.tiling.seat(item);
+    const Corner corner = seat.corner;
+    if (corner.row >= args.m || corner.column >= args.n) return;
+
+    const auto a = rows_at(args.a_rows, args.m, {corner.matrix, corner.row, 0});
+    const auto b = view_of(args.b_panels, {corner.matrix, 0, corner.column}, 0, args.b_height, v);
+    const auto c = rows_at(args.sums, args.m, corner);
+
+    PrefetchShare<T, block.m, block.k> a_share(
+        {a.first(), a.surface.stride, a.surface.height - a.row, block.k}, seat.j,
+        args.tiling.across);
+    auto b_share = share_of_b(b, seat.i, args.tiling.down);
+    int unfetched = args.whole_blocks;
+    const auto prefetch = [&](int blocks) JM_LAMBDA {
+#pragma nounroll
+      for (const int rest = sycl::max(unfetched - blocks, 0); unfetched > rest; --unfetched) {
+        a_share.fetch_next_block(tiles);
+        b_share.fetch_next_block(tiles);
+      }
+    };
+    prefetch(args.blocks_ahead);
+
+    Block<Config> sums;
+    if constexpr (kLargeTile) {
+      sums.clear(tiles);
+    } else if (args.c.bias) {
+      const Surface<const Sum> bias{args.bias_rows.at(0, corner.column / block.n), block.n, tile.m,
+                                    block.n};
+      sums.for_each([&](auto& sum, int, int column)
+                        JM_LAMBDA { tiles.load_checked(sum, bias, 0, column); });
+    } else {
+      sums.for_each([&](auto& sum, int row, int column) JM_LAMBDA {
+        tiles.fill_checked(sum, Sum{}, c.surface, c.row + row, c.column + column);
+      });
+    }
+
+    // With a test before the first pass, the compiler would keep two copies of the sums.
+    const int depth = args.k;
+    int k = 0, next_step = 0;
+    do {
+      if (k == next_step) {
+        prefetch(args.step_blocks);
+        next_step += args.step_blocks * block.k;
+      }
+      sums.multiply(
+          tiles,
+          [&](auto& tile, int row, int step)
+              JM_LAMBDA { tiles.load_checked(tile, a.surface, a.row + row, k + step); },
+          [&](auto& tile, int step, int column) JM_LAMBDA {
+            tiles.load_checked(tile, b.surface, unsigned(k + step) / v, b.column + column * v);
+          });
+      k += block.k;
+    } while (k < depth);
+
+    const auto store = [&](auto& sum, int row, int column) JM_LAMBDA {
+      tiles.store_checked(sum, c.surface, c.row + row, c.column + column);
+    };
+    GemmArgs rest = args;  // what is still to do, once the sums are stored
+    if constexpr (kLargeTile) {
+      sums.for_each(store);
+    } else {
+      sums.activate_and_store(tiles, args.c.epilogue, store);
+      rest.c = {args.c.data, nullptr, args.c.type, Epilogue::none};
+    }
+    if (rest.c.bias || rest.c.epilogue != Epilogue::none || !args.sums.is_in_place) {
+      finish_stored(c, rest, corner, item.get_sub_group());
+    }
+  }
+
+ private:
+  // A surface, and where the sub-group's block begins in it.
+  template <class U>
+  struct View {
+    Surface<U> surface;
+    int row, column;
+
+    JM_INLINE U* first() const { return surface.data + row * Index{surface.stride} + column; }
+  };
+
+  template <class U>
+  JM_INLINE static View<U> view_of(const Source<U>& source, Corner corner, Index top, int height,
+                                   int group = 1) {
+    const Index panel = source.is_in_place ? 0 : corner.column / block.n;
+    return {{source.at(corner.matrix, panel, top), int(source.stride), height, source.width},
+            int(corner.row - top),
+            source.is_in_place ? int(corner.column) * group : 0};
+  }
+
+  // A surface cannot be as high as M may be, so it begins near the block, on a row that is aligned.
+  template <class U>
+  JM_INLINE static View<U> rows_at(const Source<U>& source, Index m, Corner corner) {
+    constexpr Index kBand = 32;
+    static_assert(kBand % block.m == 0, "a block lies within one band of rows");
+    const Index top = corner.row & -kBand;
+    return view_of(source, corner, top, sycl::min(kBand, m - top));
+  }
+
+  JM_INLINE static auto share_of_b(View<const T> b, unsigned rank, unsigned sharers) {
+    if constexpr (v > 1) {
+      // A block of a panel is consecutive bytes, and takes fewer prefetches as one line a row.
+      constexpr int lines = block.k * block.n / kLine;
+      return PrefetchShare<T, lines, kLine>({b.first(), kLine, lines, lines * kLine}, rank,
+                                            sharers);
+    } else {
+      const auto [data, stride, height, width] = b.surface;
+      return PrefetchShare<T, block.k, block.n>(
+          {b.first(), stride, b.column + block.n <= width ? block.k : 0, Index{stride} * block.k},
+          rank, sharers);
+    }
+  }
+
+  JM_INLINE static void finish_stored(View<Sum> stored, const GemmArgs& args, Corner corner,
+                                      sycl::sub_group group) {
+    constexpr int kRun = block.n / Config::Arch::sub_group_size;
+    static_assert(kRun * sizeof(Sum) == SurfaceLimits::stride_alignment, "a row is whole runs");
+    sycl::group_barrier(group, sycl::memory_scope::work_group);
+    const int offset = group.get_local_linear_id() * kRun;
+    if (corner.column + offset >= args.n) return;
+    const int rows = sycl::min<Index>(block.m, args.m - corner.row);
+    const auto run_in = [&](Index row) JM_LAMBDA {
+      const Sum* first = stored.first() + offset + row * stored.surface.stride;
+      return *reinterpret_cast<const Run<Sum, kRun>*>(in_global(first).get_raw());
+    };
+    Run<Sum, kRun> next = run_in(0);
+#pragma nounroll
+    for (int row = 0; row < rows; ++row) {
+      const Run<Sum, kRun> run = next;
+      if (row + 1 < rows) next = run_in(row + 1);
+      finish_run<T>(run, args, {corner.matrix, corner.row + row, corner.column + offset});
+    }
+  }
+};
+
+}  // namespace jm::xe
+
+#include "kernels/xe/checked_plan.hpp"
