@@ -71,8 +71,9 @@ def gemm(
     """Returns `epilogue(a @ b + bias)`, computed by one of our kernels.
 
     `a` and `b` are any views of bfloat16, float16, float32 or int8 arrays; `dtype` rounds them to
-    another type first. Leading dimensions are batches, and broadcast as in `numpy.matmul`. The result
-    is float32 unless `out_dtype` says otherwise. For int8 it is int32, and the default epilogue is none.
+    another type first. Leading dimensions are batches, and broadcast as in `numpy.matmul`.
+    The result is float32 unless `out_dtype` says otherwise. For int8 it is int32, and the default
+    epilogue is none.
     """
     a, b = np.asarray(a), np.asarray(b)
     if weights is not None:

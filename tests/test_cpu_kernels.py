@@ -10,6 +10,7 @@ no_avx512 = pytest.mark.skipif("avx512" not in host.vector_units(), reason="need
 real_amx = pytest.mark.hardware("amx")
 INSTANCES = [
     *(("simd_avx2", None, dtype) for dtype in ("bf16", "fp16", "tf32", "fp32", "int8")),
+    *(("simd_skinny", None, dtype) for dtype in ("bf16", "fp16", "int8")),
     *(("amx_blocked", "amx", dtype) for dtype in ("bf16", "fp16", "int8")),
     *(
         pytest.param("simd_avx512", None, t, marks=no_avx512)
@@ -33,9 +34,8 @@ def test_any_problem_at_any_blocking(name, emulate, dtype, data):
                 for axis, unit in zip("mnk", step, strict=True)
             },
             "band": st.integers(1, 3),
-            "groups_per_thread": st.integers(1, 2),
             "pack_ahead": st.integers(0, 1),
-            "prefetch": st.integers(0, 1),
+            "prefetch": st.integers(0, int(name == "amx_blocked")),
             "stream": st.integers(0, int(problem.n % 32 == 0)),
         }
     )

@@ -40,12 +40,14 @@ def backend_for(device: Device, usm: str = "device") -> Backend:
 
 def _matching(selector: str | None) -> list[Device]:
     if selector is None:
-        gpus = [device for device in _matching("gpu") if device.combinations]
-        return gpus or _matching("cpu")
+        with_matrix = [device for device in _matching("gpu") if device.combinations]
+        return with_matrix or _matching("cpu")
     if selector == "all":
         return all_devices()
     if selector == "cpu":
-        return [device for device in _sycl_devices() if device.kind == "cpu"]
+        # Other drivers, such as PoCL, offer the same CPU but cannot run joint_matrix.
+        cpus = (device for device in _sycl_devices() if device.kind == "cpu")
+        return sorted(cpus, key=lambda device: "Intel" not in device.runtime)
     if selector == "gpu":
         gpus = (device for device in all_devices() if device.kind == "gpu")
         return sorted(gpus, key=lambda device: not device.combinations)

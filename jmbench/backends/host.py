@@ -58,7 +58,7 @@ def available_memory() -> int:
 
 
 def keep_freed_memory() -> None:
-    """Stops glibc from unmapping large blocks, which would cost a peer page faults at every call."""
+    """Stops glibc unmapping large blocks, which would cost a peer page faults at every call."""
     trim_threshold, mmap_max = -1, -4  # M_TRIM_THRESHOLD and M_MMAP_MAX of malloc.h
     libc = ctypes.CDLL(None)
     libc.mallopt(trim_threshold, 2**31 - 1)

@@ -30,6 +30,8 @@ MATH_LIBRARIES = ("libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so")
 def dpctl() -> Any:
     built_with = Path(build_info()["sycl_library"])
     folders = [_packaged_libraries()]
+    # The CPU driver's default of 256 KB is a fraction of L2, for which the CPU kernels block.
+    os.environ.setdefault("CL_CONFIG_CPU_FORCE_LOCAL_MEM_SIZE", "4MB")
     try:
         if build_info()["is_users"] and built_with.exists():
             folders.insert(0, built_with.parent)

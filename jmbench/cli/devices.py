@@ -21,7 +21,7 @@ def command(json: str | None) -> None:
     for row in rows:
         lines += [
             f"{row['id']}  {row['name']}",
-            f"  {row['architecture']}, {row['compute_units']} compute units, driver {row['driver']}",
+            f"  {row['architecture']}, {row['compute_units']} units, driver {row['driver']}",
         ]
         shapes: dict[str, list[str]] = {}
         for each in row["combinations"]:
@@ -29,7 +29,7 @@ def command(json: str | None) -> None:
             shapes.setdefault(types, []).append(each["shape"])
         if shapes:
             lines.append(f"  family {row['family']}; tiles, as MxNxK:")
-            lines += [f"    {types:<30}{'  '.join(each)}" for types, each in shapes.items()]
+            lines += [f"    {types:<32}{'  '.join(each)}" for types, each in shapes.items()]
         else:
             lines.append(
                 "  no matrix hardware reported (a device newer than the runtime shows none)"

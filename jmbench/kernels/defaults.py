@@ -1,7 +1,7 @@
 """The shipped choices of kernel and blocking: one table for each family, in defaults/.
 
-A table is a list of rows, and the first that fits is used. A row may be limited to some `dtypes` and
-some `shapes` (classes, as below). Its `kernels` map each name to a blocking, the fastest first.
+A table is a list of rows, and the first that fits is used. A row may be limited to some `dtypes`
+and `shapes` (classes, as below). Its `kernels` map each name to a blocking, the fastest first.
 """
 
 import functools

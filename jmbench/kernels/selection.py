@@ -43,7 +43,7 @@ def choose(
 
 
 def usable_kernels(problem: Problem, target: Target) -> list[Kernel]:
-    """One instance for each name: that of the best family, and of the very type where both exist."""
+    """One instance for each name: that of the best family, and of the very type if it exists."""
     usable = [
         kernel
         for kernel in all_kernels()
@@ -61,13 +61,14 @@ def _defaults(problem: Problem, target: Target, usable: list[Kernel]) -> list[Ke
         blocking = shipped_choices(kernel.family, problem).get(kernel.name, {})
         return not plan(Choice(kernel, blocking), problem, target).refusal
 
+    eligible = {kernel.name: kernel for kernel in usable if kernel.name not in NEVER_DEFAULT}
     for family in target.families:
-        own = {k.name: k for k in usable if k.family == family and k.name not in NEVER_DEFAULT}
-        listed = [own[name] for name in shipped_choices(family, problem) if name in own]
+        listed = [eligible[name] for name in shipped_choices(family, problem) if name in eligible]
         if chosen := list(filter(accepts, listed)):
             return chosen
         # A device or type that no table foresees still gets a kernel, on tiles if there is one.
-        by_merit = sorted(own.values(), key=lambda kernel: kernel.tile is None)
+        own = (kernel for kernel in eligible.values() if kernel.family == family)
+        by_merit = sorted(own, key=lambda kernel: kernel.tile is None)
         if fallback := next(filter(accepts, by_merit), None):
             return [fallback]
     raise UnsupportedError(f"no kernel runs {problem.dtype} {problem.shape} on {target.label}")

@@ -83,8 +83,8 @@ class Tuning:
             warnings.warn(f"{problem}; using the defaults", TuningWarning, stacklevel=2)
 
 
-def save_entry(entry: Entry) -> None:
-    """Adds or replaces one entry. A file that cannot be read is set aside, never overwritten."""
+def replace_entry(key: tuple[str, ...], entry: Entry | None) -> None:
+    """None removes it. A file that cannot be read is set aside, never overwritten."""
     path = tuning_path()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -94,12 +94,12 @@ def save_entry(entry: Entry) -> None:
     with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
-            entries = [old for old in _read(path) if old.key != entry.key]
+            entries = [old for old in _read(path) if old.key != key]
         except InputError as error:
             entries, aside = [], path.with_name(f"{path.name}.{os.getpid()}.unread")
             path.rename(aside)
             warnings.warn(f"{error}; it is now {aside}", TuningWarning, stacklevel=2)
-        rows = [dataclasses.asdict(each) for each in (*entries, entry)]
+        rows = [dataclasses.asdict(each) for each in (*entries, entry) if each]
         write_atomically(path, strict_json({"schema": SCHEMA, "entries": rows}, indent=1) + "\n")
 
 

@@ -6,6 +6,7 @@ in the type of their input.
 
 import os
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,7 @@ class TorchLinear:
         }
         self._dtype = problem.dtype if has_type.get(problem.dtype) else "fp32"
         self._result: Any = None
+        self._call: Callable[[], Any]
 
     def prepare(self, operands: Operands) -> Terms:
         problem, operators = self._problem, self._torch.ops.mkldnn

@@ -66,10 +66,11 @@ class Checker:
         matrix, row, column = miss.position
         where = f"row {row}, column {column}"
         where = f"matrix {matrix}, {where}" if self._problem.batch > 1 else where
+        data = "exact" if self._exact else "random"
         expected = "a number" if miss.expected is None else f"{miss.expected:.9g}"
         return (
-            f"{wrong} of {compared} elements are wrong on the {'exact' if self._exact else 'random'} "
-            f"data; the first is at {where}: got {miss.got:.9g}, expected {expected}"
+            f"{wrong} of {compared} elements are wrong on the {data} data; "
+            f"the first is at {where}: got {miss.got:.9g}, expected {expected}"
         )
 
 

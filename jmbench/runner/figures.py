@@ -23,7 +23,7 @@ def with_figures(case: Case, processes: Sequence[Record]) -> Record:
     if flops(case.problem) > ceiling * 1e9 * ms:
         return case.record(
             "failed",
-            reason=f"{ms:.3g} ms is above the hardware's peak, which is under {ceiling:.0f} TFLOP/s: "
+            reason=f"{ms:.3g} ms is above the hardware's peak of at most {ceiling:.0f} TFLOP/s: "
             "the clock is wrong or the work was not done",
             blocking=first.blocking,
         )
@@ -45,7 +45,7 @@ def with_figures(case: Case, processes: Sequence[Record]) -> Record:
 
 
 def ceiling_tflops(device: Device, problem: Problem) -> float:
-    """A bound from the data sheets. A measured peak would not do: on a busy machine it is too low."""
+    """A bound from the data sheets: a peak measured on a busy machine could be too low."""
     if device.kind == "cpu":
         per_clock, ghz = 1024 if device.combinations else 128, 6.0
     elif device.is_cuda:

@@ -21,7 +21,7 @@ from jmbench.workloads.gemm import exact_operands, real_operands
 
 class Listener(Protocol):
     def calling(self, index: int) -> contextlib.AbstractContextManager[None]:
-        """Surrounds every call into a case's code, so that a crash or a hang can be put down to it."""
+        """Surrounds every call into a case's code, so that a crash or hang is put down to it."""
 
     def finished(self, index: int, record: Record) -> None: ...
 

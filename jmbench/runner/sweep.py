@@ -60,7 +60,7 @@ def find_targets(options: Options) -> list[Target]:
         lacking = [device for device in devices if not device.combinations]
         if lacking == devices or (lacking and selectors != ["all"]):
             raise UnavailableError(
-                f"--require-matrix: {lacking[0].name} ({lacking[0].id}) reports no matrix hardware; "
+                f"--require-matrix: {lacking[0].name} reports no matrix hardware; "
                 "if it has some, the SYCL runtime may be older than the device"
             )
         devices = [device for device in devices if device.combinations]

@@ -17,7 +17,7 @@ LONGEST_SETTLING_S = 0.5
 
 @dataclass
 class Stopwatch:
-    """One contender's part in the rounds. `sample` gives None once the contender has dropped out."""
+    """One contender's part in the rounds. `sample` gives None once it has dropped out."""
 
     sample: Callable[[int], Sample | None]
     thread_pool: str | None = None  # whose threads it runs on, if it runs on the CPU
@@ -53,7 +53,7 @@ class Timer:
             for watch in watches:
                 if not watch.stopped_by:
                     self._take_turn(watch)
-            # One that is already sure runs on while another is not, so that both see the same drift.
+            # One that is sure runs on while another is not, so that both see the same drift.
             running = [watch for watch in running if not watch.stopped_by]
             if not self._iterations and all(self._is_tight(watch) for watch in running):
                 for watch in running:
@@ -104,7 +104,7 @@ class Timer:
 
 
 def wait_for_idle_threads() -> None:
-    """A library's threads spin for a while after a call, OpenBLAS's for 80 ms, and slow the next."""
+    """A library's threads spin on after a call, OpenBLAS's for 80 ms, and slow the next."""
     window_s, end = 0.005, time.perf_counter() + LONGEST_SETTLING_S
     while time.perf_counter() < end:
         before = time.process_time()

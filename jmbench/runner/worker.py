@@ -1,4 +1,4 @@
-"""The worker process: takes jobs from its parent, and says what it is about to do before it does it.
+"""The worker process: takes jobs from its parent, and says what it is about to do.
 
 It sends ("calling", index), ("alive", None), ("finished", (index, record)) and ("idle", None).
 """

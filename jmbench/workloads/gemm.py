@@ -34,7 +34,7 @@ def bytes_moved(problem: Problem) -> int:
 
 
 def exact_operands(problem: Problem, seed: int) -> Operands:
-    """Small integers times a power of two: every sum is exact in any order, and most are within 3."""
+    """Small integers times a power of two: sums are exact in any order, and most within 3."""
     rng = np.random.default_rng([seed, 0])
     integers = np.resize(SMALL_INTEGERS, TABLE_SIZE)
     deviation = float(np.mean(SMALL_INTEGERS**2)) * math.sqrt(problem.k)

@@ -32,7 +32,7 @@ class Block:
 
 def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Iterator[Block]:
     # Sums of the exact data are exact in float32 too, and that is twice as quick.
-    precision = np.float32 if exact else np.float64
+    precision = "float32" if exact else "float64"
     for rows, columns in _crossings(problem):
         rows_at_once = max(BLOCK_ELEMENTS // max(len(columns), problem.k), 128)
         largest = max(len(rows) * len(columns), max(len(rows), len(columns)) * problem.k)

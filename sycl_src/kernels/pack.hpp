@@ -4,6 +4,7 @@
 // by side. One panel as wide as N is plain VNNI, or with a group of 1 a padded row-major copy.
 #pragma once
 
+#include "core/convert.hpp"
 #include "core/entry.hpp"
 
 namespace jm {
@@ -50,7 +51,7 @@ struct Pack {
       unrolled<group>([&](int i) JM_LAMBDA {
         const bool inside = row + i < args.k && column < args.n;
         target[row * width + i] =
-            inside ? static_cast<To>(*args.source.template at<From>(batch, row + i, column)) : To{};
+            inside ? convert<To>(*args.source.template at<From>(batch, row + i, column)) : To{};
       });
     }
   }

@@ -13,11 +13,13 @@ class AmxMicro {
 
  public:
   using Element = T;
-  using Packed = T;
+  using PackedA = T;
+  using PackedB = T;
   using Sum = SumOf<T>;
   static constexpr Shape step{2 * tile.m, 2 * tile.n, tile.k};
   static constexpr int b_group = vnni_factor<T>;
-  static constexpr Shape preferred_block{256, 512, 2048};
+  static constexpr Shape preferred_block{128, 256, 1024};
+  static constexpr bool has_prefetch = true;
 
   static KernelInfo describe() {
     return {.name = "amx_blocked",
@@ -27,21 +29,21 @@ class AmxMicro {
             .tile = tile};
   }
 
-  JM_INLINE AmxMicro(Item item, Watch* watch) : tiles_(item, watch) {}
+  JM_INLINE AmxMicro(Item item, Watch* watch, Span local) : tiles_(item, watch, local) {}
 
-  JM_INLINE void multiply(MicroTask<T, Sum> task) const {
+  template <class Strip>
+  JM_INLINE void multiply(Strip strip, MicroTask<T, Sum> task) const {
     typename Tiles::template Sum<Sum, tile.m, tile.n> sums[2][2];
     typename Tiles::template A<T, tile.m, tile.k> a[2];
     typename Tiles::template B<T, tile.k, tile.n, Layout::vnni> b[2];
-    const auto load_a = [&](int i) JM_LAMBDA {
-      tiles_.load(a[i], in_global(task.a + i * tile.m * tile.k), tile.k);
-    };
+    const auto load_a = [&](int i)
+                            JM_LAMBDA { tiles_.load(a[i], strip + i * tile.m * tile.k, tile.k); };
     const auto load_b = [&](int j) JM_LAMBDA {
       tiles_.load(b[j], in_global(task.b + j * tile.n * b_group), step.n * b_group);
     };
 
     for_sums([&](auto i, auto j, Index offset)
-                 JM_LAMBDA { tiles_.load(sums[i][j], in_global(task.initial + offset), step.n); });
+                 JM_LAMBDA { tiles_.load(sums[i][j], in_local(task.initial + offset), step.n); });
     Index steps_left = task.steps;
     do {
       // Tile registers are not renamed. All four operands are live at once in this order, so the
@@ -54,13 +56,13 @@ class AmxMicro {
       tiles_.mad(sums[0][1], a[0], b[1]);
       tiles_.mad(sums[1][0], a[1], b[0]);
       tiles_.mad(sums[1][1], a[1], b[1]);
-      task.a += step.m * step.k;
+      strip += step.m * step.k;
       task.b += step.k * step.n;
       advance(task.next_a);
       advance(task.next_b);
     } while (--steps_left > 0);
     for_sums([&](auto i, auto j, Index offset)
-                 JM_LAMBDA { tiles_.store(sums[i][j], in_global(task.result + offset), step.n); });
+                 JM_LAMBDA { tiles_.store(sums[i][j], in_local(task.result + offset), step.n); });
   }
 
   JM_INLINE void prefetch(const std::byte* line) const {

@@ -1,7 +1,7 @@
 // What the blocked CPU kernel asks of a micro-kernel: one strip of A times one panel of B.
 #pragma once
 
-#include "core/types.hpp"
+#include "tile/vocabulary.hpp"
 
 namespace jm::cpu {
 
@@ -13,12 +13,13 @@ struct Upcoming {
   Index lines_per_step = 0;
 };
 
-template <class Packed, class Sum>
+// The strip of A is passed beside this, since it may lie in local or in global memory.
+template <class PackedB, class Sum>
 struct MicroTask {
-  const Packed *a, *b;
+  const PackedB* b;
   Index steps;
-  const Sum* initial;  // step.m by step.n sums to start from
-  Sum* result;         // may be the same
+  const Sum* initial;  // step.m by step.n sums to start from, in local memory
+  Sum* result;         // likewise, and may be the same
   Upcoming next_a, next_b;
 };
 

@@ -1,10 +1,12 @@
 // Packs A into strips. A strip is `step.m` rows; along K it is a run of step.m by step.k pieces,
 // each row-major, so that a micro-kernel reads it from front to back.
 //
-// K is padded with zeros. Rows past the end of A are left as they are: they feed only rows of C
-// that are never stored.
+// K is padded with zeros. Rows past the end of A feed only rows of C that are never stored, so
+// tiles leave them as they are; the vector unit has them zeroed, since stray denormals would slow
+// it.
 #pragma once
 
+#include "core/convert.hpp"
 #include "core/entry.hpp"
 #include "core/vector.hpp"
 
@@ -13,9 +15,9 @@ namespace jm::cpu {
 // Packs `steps` pieces of the strip whose first element is A(row, first_k).
 template <class Micro>
 JM_INLINE void pack_strip(const GemmArgs& args, Index matrix, Index row, Index first_k, Index steps,
-                          typename Micro::Packed* strip) {
+                          typename Micro::PackedA* strip) {
   using T = typename Micro::Element;
-  using Packed = typename Micro::Packed;
+  using Packed = typename Micro::PackedA;
   constexpr Shape step = Micro::step;
   constexpr Index kPiece = step.m * step.k;
 
@@ -37,22 +39,28 @@ JM_INLINE void pack_strip(const GemmArgs& args, Index matrix, Index row, Index f
       }
     }
   }
+  if constexpr (step.k == kLanes) {
+    for (Index r = rows; r < step.m; ++r) {
+      for (Index s = 0; s < steps; ++s)
+        store_vector(strip + s * kPiece + r * step.k, Vector<Packed>(0));
+    }
+  }
   for (Index s = vector_steps; s < steps; ++s) {
     const Index count = sycl::min<Index>(step.k, depth - s * step.k);
     for (Index r = 0; r < rows; ++r) {
       const T* from = source + r * row_stride + s * step.k * column_stride;
       Packed* to = strip + s * kPiece + r * step.k;
       store_vector(to, Vector<std::uint32_t>(0));
-      for (Index i = 0; i < count; ++i) to[i] = static_cast<Packed>(from[i * column_stride]);
+      for (Index i = 0; i < count; ++i) to[i] = convert<Packed>(from[i * column_stride]);
     }
   }
 }
 
 // All of A at once, one strip per work-item.
 template <class Micro>
-struct PackA {
+struct PackAhead {
   struct Args : GemmArgs {
-    typename Micro::Packed* target;
+    typename Micro::PackedA* target;
   };
   static constexpr auto properties = kOneWorkItem;
 

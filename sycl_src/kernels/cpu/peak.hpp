@@ -7,7 +7,7 @@
 
 namespace jm::cpu {
 
-// Each thread has a part of the scratch to itself, and leaves its result there so that the work
+// Each work-group has a part of the scratch to itself, and leaves its result there so that the work
 // cannot be optimised away.
 template <class Probe>
 struct Peak {
@@ -15,6 +15,8 @@ struct Peak {
     std::byte* scratch;
   };
   static constexpr auto properties = kOneWorkItem;
+  // So that one thread that is held up does not lower the ceiling.
+  static constexpr Index kGroupsPerThread = 4;
 
   // Zeros would multiply faster than real data, and untouched pages would all be one page.
   struct Scramble {
@@ -34,13 +36,13 @@ struct Peak {
   static KernelInfo describe() { return Probe::describe(); }
 
   static Plan plan(const Request& request) {
-    const Index threads = request.device.compute_units;
+    const Index groups = request.device.compute_units * kGroupsPerThread;
     const Args args{request.buffers.scratch.data};
-    return {.scratch_bytes = threads * Probe::bytes,
-            .setup = {launch<Scramble>(args, {threads, 1})},
-            .launches = {launch<Peak>(args, {threads, 1})},
-            .flops = threads * Probe::flops,
-            .bytes = static_cast<double>(threads * Probe::bytes)};
+    return {.scratch_bytes = groups * Probe::bytes,
+            .setup = {launch<Scramble>(args, {groups, 1})},
+            .launches = {launch<Peak>(args, {groups, 1})},
+            .flops = groups * Probe::flops,
+            .bytes = static_cast<double>(groups * Probe::bytes)};
   }
 
   JM_INLINE static void run(const Args& args, Item item, std::byte*) {
@@ -51,7 +53,7 @@ struct Peak {
 template <class Tiles, class T>
 struct MatrixProbe {
   static constexpr Shape tile = Tiles::Arch::template tile<T>;
-  static constexpr Index bytes = 8192, kSteps = 40000;
+  static constexpr Index bytes = 8192, kSteps = 10000;
   static constexpr double flops = 2.0 * 4 * tile.m * tile.n * tile.k * kSteps;
 
   static KernelInfo describe() {
@@ -89,14 +91,14 @@ struct MatrixProbe {
 template <class Isa>
 struct VectorProbe {
   static constexpr int kChains = Isa::rows * Isa::vectors;
-  static constexpr Index bytes = 4096, kSteps = 1 << 19;
+  static constexpr Index bytes = 4096, kSteps = 1 << 17;
   static constexpr double flops = 2.0 * kChains * kLanes * kSteps;
 
   static KernelInfo describe() {
     return {.name = "peak_vector",
             .summary = "multiply-adds on registers alone",
             .op = "peak_vector",
-            .family = Isa::name,
+            .family = Isa::family,
             .engine = "simd",
             .dtype = Type::fp32};
   }
@@ -116,15 +118,15 @@ struct VectorProbe {
 
 template <class Isa>
 struct MemoryProbe {
-  // Far more than any core's share of the last-level cache.
-  static constexpr Index bytes = 64 << 20;
+  // Together far more than the last-level cache.
+  static constexpr Index bytes = 16 << 20;
   static constexpr double flops = 0;
 
   static KernelInfo describe() {
     return {.name = "peak_memory",
             .summary = "reads from main memory",
             .op = "peak_memory",
-            .family = Isa::name,
+            .family = Isa::family,
             .engine = "simd",
             .dtype = Type::fp32};
   }

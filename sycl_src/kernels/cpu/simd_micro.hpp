@@ -1,5 +1,4 @@
 // The vector micro-kernel: a block of sums stays in registers while A is broadcast against B.
-// Both operands are widened when they are packed, so the loop is loads and multiply-adds alone.
 #pragma once
 
 #include "core/plan.hpp"
@@ -8,68 +7,88 @@
 
 namespace jm::cpu {
 
-// 12 of 16 registers hold sums.
+// 12 of 16 registers hold sums. B is widened when it is packed, so the loop is loads and
+// multiply-adds alone.
 struct Avx2 {
-  static constexpr const char* name = "avx2";
+  static constexpr const char *family = "avx2", *name = "simd_avx2";
+  static constexpr const char* summary = "6x16 sums in vector registers, over packed strips";
   static constexpr int rows = 6, vectors = 1;
-  static constexpr Shape preferred_block{144, 1024, 256};
+  static constexpr bool widen_b_ahead = true;
+  static constexpr Shape preferred_block{192, 512, 256};
 };
 
 // 24 of 32 registers hold sums.
 struct Avx512 {
-  static constexpr const char* name = "avx512";
+  static constexpr const char *family = "avx512", *name = "simd_avx512";
+  static constexpr const char* summary = "12x32 sums in AVX-512 registers, over packed strips";
   static constexpr int rows = 12, vectors = 2;
+  static constexpr bool widen_b_ahead = true;
   static constexpr Shape preferred_block{192, 512, 256};
 };
 
-template <class Isa, class T>
+// With few rows the time goes into reading B, so it stays as narrow as it came.
+struct Skinny {
+  static constexpr const char *family = "avx2", *name = "simd_skinny";
+  static constexpr const char* summary =
+      "for a few rows: B is widened in registers as it streams by";
+  static constexpr int rows = 4, vectors = 1;
+  static constexpr bool widen_b_ahead = false;
+  static constexpr Shape preferred_block{16, 256, 2048};
+};
+
+template <class Config, class T>
 class SimdMicro {
  public:
   using Element = T;
   using Sum = SumOf<T>;
-  using Packed = Sum;
-  static constexpr Shape step{Isa::rows, Isa::vectors * kLanes, kLanes};
+  using PackedA = Sum;
+  using PackedB = std::conditional_t<Config::widen_b_ahead, Sum, T>;
+  static constexpr Shape step{Config::rows, Config::vectors * kLanes, kLanes};
   static constexpr int b_group = 1;
-  static constexpr Shape preferred_block = Isa::preferred_block;
+  static constexpr Shape preferred_block = Config::preferred_block;
+  // SYCL's own prefetch is a function call here, and the hardware follows these linear reads well.
+  static constexpr bool has_prefetch = false;
 
   static KernelInfo describe() {
-    return {.name = std::string("simd_") + Isa::name,
-            .summary = "register-blocked multiply-adds over packed strips, on the vector unit",
-            .family = Isa::name,
+    return {.name = Config::name,
+            .summary = Config::summary,
+            .family = Config::family,
             .engine = "simd"};
   }
 
-  JM_INLINE SimdMicro(Item, Watch*) {}
+  JM_INLINE SimdMicro(Item, Watch*, Span /*local*/) {}
 
-  JM_INLINE void multiply(MicroTask<Sum, Sum> task) const {
-    Vector<Sum> sums[Isa::rows][Isa::vectors];
+  template <class Strip>
+  JM_INLINE void multiply(Strip strip, MicroTask<PackedB, Sum> task) const {
+    Vector<Sum> sums[Config::rows][Config::vectors];
     for_sums([&](int i, int j) JM_LAMBDA { sums[i][j] = row_of(task.initial, i, j); });
+    const Sum* a = strip.get_raw();
     Index steps_left = task.steps;
     do {
-#pragma unroll 4
+#pragma unroll
       for (int k = 0; k < step.k; ++k) {
         for_sums([&](int i, int j)
-                     JM_LAMBDA { sums[i][j] += task.a[i * step.k + k] * row_of(task.b, k, j); });
+                     JM_LAMBDA { sums[i][j] += a[i * step.k + k] * row_of(task.b, k, j); });
       }
-      task.a += step.m * step.k;
+      a += step.m * step.k;
       task.b += step.k * step.n;
     } while (--steps_left > 0);
     for_sums([&](int i, int j)
                  JM_LAMBDA { store_vector(task.result + i * step.n + j * kLanes, sums[i][j]); });
   }
 
-  // This unit is slow enough for the hardware prefetchers to keep up with its linear reads.
   JM_INLINE void prefetch(const std::byte*) const {}
 
  private:
   template <class Visit>
   JM_INLINE static void for_sums(Visit visit) {
-    unrolled<Isa::rows * Isa::vectors>(
-        [&](int index) JM_LAMBDA { visit(index / Isa::vectors, index % Isa::vectors); });
+    unrolled<Config::rows * Config::vectors>(
+        [&](int index) JM_LAMBDA { visit(index / Config::vectors, index % Config::vectors); });
   }
 
-  JM_INLINE static Vector<Sum> row_of(const Sum* block, int row, int vector) {
-    return load_vector<Vector<Sum>>(block + row * step.n + vector * kLanes);
+  template <class Stored>
+  JM_INLINE static Vector<Sum> row_of(const Stored* piece, Index row, Index vector) {
+    return load_widened(piece + row * step.n + vector * kLanes);
   }
 };
 

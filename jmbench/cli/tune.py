@@ -1,0 +1,62 @@
+"""`jmbench tune`."""
+
+import itertools
+import sys
+from typing import Any
+
+import click
+
+from jmbench.cli._options import given, listed, problem_options
+from jmbench.record import Record
+
+
+@click.command("tune", short_help="Search for the fastest kernel and blocking, and save it.")
+@problem_options
+@listed("--kernel", "GLOB", "Search only these kernels.")
+@click.option("--budget", metavar="S", type=float, default=60, help="Per problem; default 60.")
+@click.option("--min-time", metavar="S", type=float, help="For the final comparison; default 1.")
+@click.option("--timeout", metavar="S", type=float, help="A call this long is a hang; default 300.")
+def command(budget: float, **values: Any) -> int:
+    """Search kernels and blocking, and save a winner for `jmbench run` to use.
+
+    It is saved for this device and driver, the type, and the problem's class of shapes.
+    """
+    from jmbench.kernels import tuning
+    from jmbench.kernels.defaults import shape_class
+    from jmbench.runner import parsing
+    from jmbench.runner.options import Options
+    from jmbench.runner.problems import list_runnable_problems
+    from jmbench.runner.supervisor import Supervisor
+    from jmbench.runner.sweep import find_targets
+    from jmbench.runner.tuner import Tuner
+
+    parsing.seconds("budget", budget)
+    options = Options.from_keywords(given(values))
+    problems, status = list_runnable_problems(options), 0
+    with Supervisor() as supervisor:
+        for target, problem in itertools.product(find_targets(options), problems):
+            outcome = Tuner(problem, target, options, _log).search(supervisor, budget)
+            key = (target.device.name, target.device.driver, problem.dtype, shape_class(problem))
+            print(f"{problem.shape} {problem.dtype} on {target.label}: {outcome.tried} candidates")
+            print(f"  default  {_summary(outcome.default.record)}")
+            if winner := outcome.winner:
+                entry = tuning.Entry(*key, winner.choice.kernel.name, winner.choice.preferred)
+                tuning.replace_entry(key, entry)
+                print(f"  tuned    {_summary(winner.record)}")
+                print(f"  Saved for shape class {key[-1]} in {tuning.tuning_path()}")
+            else:
+                tuning.replace_entry(key, None)
+                print("  Nothing was clearly faster, so the default stands.")
+            for fault in outcome.faults:
+                print(f"  {fault.status.upper()}: {fault.reason}\n  reproduce: {fault.reproduce}")
+                status = 1
+    return status
+
+
+def _summary(record: Record) -> str:
+    outcome = f"{record.ms_per_iteration:.4g} ms" if record.ms_per_iteration else record.status
+    return f"{outcome:>11}  {record.kernel} {record.blocking or ''}"
+
+
+def _log(record: Record) -> None:
+    print(_summary(record), file=sys.stderr)

@@ -1,0 +1,119 @@
+"""Real workers are crashed, hung and killed here."""
+
+import json
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+from support import COMMAND, run_cli
+
+from jmbench.results import load_run
+
+# Two cases in one job, with enough iterations that there is time to interfere.
+BUSY = ["--size", "256", "--device", "cpu", "--blocking", "wg_k=64,128", "--no-peak"]
+BUSY += ["--iterations", "1000"]
+
+
+@pytest.fixture
+def start(tmp_path):
+    started = []
+
+    def start(*arguments):
+        command = [*COMMAND, *arguments, "--json", str(tmp_path / "run.json")]
+        started.append(
+            psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        )
+        return started[-1]
+
+    yield start
+    for process in started:
+        if process.poll() is None:
+            process.kill()
+        process.communicate()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def worker_of(run):
+    """Waits until the worker has loaded a kernel library, and so is inside a case."""
+
+    def busy_worker():
+        for child in run.children():
+            if any("device_code" in region.path for region in child.memory_maps()):
+                return child
+        return None
+
+    return wait_for(busy_worker)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def by_status(tmp_path):
+    return sorted(load_run(tmp_path / "run.json").results, key=lambda record: record.status)
+
+
+def test_a_segfault_marks_one_case_and_the_other_runs_again(start, tmp_path):
+    run = start(*BUSY)
+    worker_of(run).send_signal(signal.SIGSEGV)
+    table, _ = run.communicate()
+    crashed, passed = by_status(tmp_path)
+    assert (run.returncode, crashed.status, passed.status) == (1, "crashed", "passed")
+    assert crashed.ms_per_iteration is None
+    assert crashed.reason.splitlines()[0] == "the worker was killed by SIGSEGV"
+    assert "Segmentation fault" in crashed.reason  # the last of its output
+    assert crashed.reproduce in table
+
+    again = run_cli(*crashed.reproduce.replace("'", "").split()[1:], "--check-only", "--json", "-")
+    assert [row["case_id"] for row in json.loads(again.stdout)["results"]] == [crashed.case_id]
+
+
+def test_a_hang_becomes_a_timeout(start, tmp_path):
+    run = start(*BUSY, "--timeout", "12")
+    worker = worker_of(run)
+    worker.suspend()
+    run.communicate()
+    assert [record.status for record in by_status(tmp_path)] == ["passed", "timeout"]
+    assert run.returncode == 1
+    assert has_ended(worker)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
+def test_a_stopped_run_leaves_no_worker_and_can_be_resumed(start, tmp_path, stop):
+    path = tmp_path / "run.json"
+    run = start("--size", "32,250,260", "--device", "cpu", "--iterations", "1000", "--tag", "a=b")
+    wait_for(lambda: path.exists() and load_run(path).results)
+    worker = worker_of(run)
+    run.send_signal(stop)
+    run.communicate()
+    wait_for(lambda: has_ended(worker))
+    assert run.returncode == (130 if stop == signal.SIGINT else -signal.SIGKILL)
+
+    before = load_run(path)
+    assert 1 <= len(before.results) < 3
+    assert run_cli("--resume", path).returncode == 0
+    after = load_run(path)
+    assert [(r.m, r.status, r.iterations) for r in after.results] == [
+        (size, "passed", 1000) for size in (32, 250, 260)
+    ]
+    assert after.results[0] == before.results[0]
+    assert after.environment == before.environment
+
+
+def test_parallel_runs_keep_their_own_files(tmp_path):
+    command = [*COMMAND, "--size", "8", "--device", "cpu", "--check-only"]
+    runs = [subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) for _ in range(2)]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert [len(load_run(path).results) for path in (tmp_path / "results").iterdir()] == [1, 1]
