@@ -26,7 +26,7 @@ std::optional<Shape> choose_block(const Request& request, Shape step, Fits fits)
   // Fetching a row of A or a column of B costs about as much as this many of its dot products.
   constexpr double kFetchCost = 32;
   // Threads never run alike, so the last of them ends about this many blocks late.
-  constexpr double kTail = 0.5;
+  constexpr double kTail = 0.75;
   const Problem& problem = request.problem;
   const auto heights = block_sizes(request, "wg_m", problem.m, step.m);
   const auto widths = block_sizes(request, "wg_n", problem.n, step.n);
@@ -37,7 +37,7 @@ std::optional<Shape> choose_block(const Request& request, Shape step, Fits fits)
     for (const int m : heights) {
       for (const int n : widths) {
         const Index blocks = problem.batch * ceil_div(problem.m, m) * ceil_div(problem.n, n);
-        const double rounds = ceil_div(blocks, request.device.compute_units) + kTail;
+        const double rounds = std::max(1.0 * blocks / request.device.compute_units, 1.0) + kTail;
         const double cost = rounds * (1.0 * m * n + kFetchCost * (m + n));
         if (cost < least && fits(Shape{m, n, k})) {
           least = cost;

@@ -14,7 +14,7 @@ struct Avx2 {
   static constexpr const char* summary = "6x16 sums in vector registers, over packed strips";
   static constexpr int rows = 6, vectors = 1;
   static constexpr bool widen_b_ahead = true;
-  static constexpr Shape preferred_block{192, 512, 256};
+  static constexpr Shape preferred_block{192, 512, 512};
 };
 
 // 24 of 32 registers hold sums.
@@ -23,7 +23,7 @@ struct Avx512 {
   static constexpr const char* summary = "12x32 sums in AVX-512 registers, over packed strips";
   static constexpr int rows = 12, vectors = 2;
   static constexpr bool widen_b_ahead = true;
-  static constexpr Shape preferred_block{192, 512, 256};
+  static constexpr Shape preferred_block{192, 512, 512};
 };
 
 // With few rows the time goes into reading B, so it stays as narrow as it came.
