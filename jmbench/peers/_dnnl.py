@@ -34,6 +34,9 @@ class Version(ctypes.Structure):
         ("gpu_runtime", c_uint),
     )
 
+    def __str__(self) -> str:
+        return f"{self.major}.{self.minor}.{self.patch}"
+
 
 class ExecArg(ctypes.Structure):
     _fields_ = (("arg", c_int), ("memory", c_void_p))

@@ -10,22 +10,48 @@ import sys
 from pathlib import Path
 
 from jmbench.backends import runtime
-from jmbench.cache import cache_dir
+from jmbench.backends.installed import build_info
 from jmbench.errors import UnavailableError
-from jmbench.peers import _dnnl
+from jmbench.peers import _dnnl, _openmp
+from jmbench.peers._install import Download, from_conda_forge, from_pypi, require_rattler
 
 SONAME = "libdnnl.so.3"
-CACHE_FOLDERS = ("onednn-openmp", "onednn-sycl")
 SYSTEM_FOLDERS = ("/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
 NAMES_END = 8 << 20  # a library's table of needed names lies well before this offset
+SYCL_BUILDS = {"libsycl.so.8": "onednn==2025.3.*", "libsycl.so.9": "onednn==2026.*"}
+
+
+def _install_sycl_build(prefix: Path) -> None:
+    requirement = SYCL_BUILDS.get(Path(build_info()["sycl_library"]).name, "onednn")
+    from_pypi(sys.executable, prefix, ["--no-deps", requirement])  # it runs on our runtime
+
+
+DOWNLOADS = (
+    Download(
+        title="oneDNN's OpenMP build",
+        folder="onednn-openmp",
+        source="conda-forge",
+        size="0.1 GB on disk",
+        licence="Apache-2.0; GPL-3.0 with the runtime exception for GCC's libraries",
+        fill=lambda prefix: from_conda_forge(prefix, ["onednn 3.* omp*"]),
+        require=require_rattler,
+    ),
+    Download(
+        title="oneDNN's SYCL build",
+        folder="onednn-sycl",
+        source="PyPI",
+        size="0.3 GB on disk",
+        licence="Apache-2.0",
+        fill=_install_sycl_build,
+    ),
+)
 
 
 def find() -> list[Path]:
     """JMBENCH_DNNL alone if it is set; else the cache's, the Python environment's, the system's."""
     if named := os.environ.get("JMBENCH_DNNL"):
         return [Path(named, SONAME) if Path(named).is_dir() else Path(named).absolute()]
-    cached = (cache_dir() / name for name in CACHE_FOLDERS)
-    prefixes = [prefix for prefix in cached if (prefix / ".complete").exists()]
+    prefixes = [download.prefix for download in DOWNLOADS if download.is_complete]
     prefixes += [Path(sys.prefix), Path(site.getuserbase())]
     system = (*os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep), *SYSTEM_FOLDERS)
     folders = [*(prefix / "lib" for prefix in prefixes), *map(Path, filter(None, system))]
@@ -44,10 +70,23 @@ def load(for_gpu: bool) -> ctypes.CDLL:
     raise UnavailableError(f"no libdnnl here can be used: {'; '.join(faults) or 'none was found'}")
 
 
+def describe() -> list[str]:
+    lines = []
+    for path in find():
+        try:
+            version = _dnnl.version_of(_open(path, for_gpu=False))
+        except (OSError, AttributeError, UnavailableError) as fault:
+            lines.append(f"cannot be used: {fault}")
+        else:
+            lines.append(f"{version} ({_dnnl.RUNTIMES[version.cpu_runtime]}) in {path}")
+    return lines
+
+
 def _open(path: Path, for_gpu: bool) -> ctypes.CDLL:
     if libsycl := _needed_libsycl(path):
         _load_sycl_dependencies(path, libsycl)
-    library = ctypes.CDLL(str(path))
+    with _openmp.loading():
+        library = ctypes.CDLL(str(path))
     version = _dnnl.version_of(library)
     if version.major != 3:
         raise OSError(f"{path} is version {version.major}, not 3")

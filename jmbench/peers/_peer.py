@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from jmbench.backends.device import Device
 from jmbench.contender import Contender
+from jmbench.peers._install import Download
 from jmbench.problem import Problem
 
 
@@ -17,6 +18,9 @@ class Peer:
     runs_on: Callable[[Device], bool]
     is_installed: Callable[[], bool]
     open: Callable[[Problem, Device], Contender]
+    downloads: tuple[Download, ...] = ()  # what `jmbench peers install` fetches
+    # Lines on what is installed. It may load the library.
+    details: Callable[[], list[str]] = list
 
 
 def is_importable(module: str) -> bool:
@@ -25,3 +29,13 @@ def is_importable(module: str) -> bool:
 
 def is_cpu(device: Device) -> bool:
     return device.kind == "cpu"
+
+
+def is_cpu_or_intel_gpu(device: Device) -> bool:
+    return is_cpu(device) or device.architecture.startswith("intel_gpu")
+
+
+def type_notes(problem: Problem, dtype: str, out_dtype: str) -> list[str]:
+    """Says where the types that a peer runs differ from those asked for."""
+    notes = [f"{dtype} inputs"] if dtype != problem.dtype else []
+    return notes + ([f"{out_dtype} output"] if out_dtype != problem.out_dtype else [])

@@ -1,4 +1,4 @@
-"""NumPy: its BLAS's sgemm, then the epilogue in place, a cache-sized part at a time on all threads."""
+"""NumPy: its BLAS's sgemm, then the epilogue in place, in cache-sized parts on all threads."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +10,7 @@ from jmbench.backends.device import Device
 from jmbench.contender import Array, Operands, Output, Sample, Terms
 from jmbench.errors import UnsupportedError
 from jmbench.peers._host import GuardedArray, time_calls
-from jmbench.peers._peer import Peer, is_cpu
+from jmbench.peers._peer import Peer, is_cpu, type_notes
 from jmbench.problem import Problem
 
 PART_ELEMENTS = 2**16
@@ -31,7 +31,7 @@ class NumpyGemm:
     def prepare(self, operands: Operands) -> Terms:
         self._a, self._b = operands.a.astype(np.float32), operands.b.astype(np.float32)
         self._bias = operands.bias
-        notes = ["fp32 inputs"] if self._problem.dtype != "fp32" else []
+        notes = type_notes(self._problem, "fp32", "fp32")
         notes += ["the epilogue is a second pass"] if self._problem.epilogue != "none" else []
         return Terms(note="; ".join(notes) or None)
 

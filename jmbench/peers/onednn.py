@@ -23,9 +23,9 @@ from jmbench.contender import (
     between_guards,
 )
 from jmbench.errors import UnsupportedError
-from jmbench.peers import _dnnl, _dnnl_builds, _openmp
+from jmbench.peers import _dnnl, _dnnl_builds
 from jmbench.peers._host import HostBuffer, time_runs
-from jmbench.peers._peer import Peer
+from jmbench.peers._peer import Peer, is_cpu_or_intel_gpu, type_notes
 from jmbench.problem import Problem
 from jmbench.workloads.elements import NUMPY_TYPES, sum_type
 
@@ -39,11 +39,10 @@ NEEDED_FLAGS = {
 class OnednnMatmul:
     def __init__(self, problem: Problem, device: Device) -> None:
         self._problem, self._on_cpu = problem, device.kind == "cpu"
-        with _openmp.loading():
-            library = _dnnl_builds.load(for_gpu=not self._on_cpu)
+        library = _dnnl_builds.load(for_gpu=not self._on_cpu)
         version = _dnnl.version_of(library)
         runtime = version.cpu_runtime if self._on_cpu else version.gpu_runtime
-        self._build = f"{version.major}.{version.minor}.{version.patch} ({_dnnl.RUNTIMES[runtime]})"
+        self._build = f"{version} ({_dnnl.RUNTIMES[runtime]})"
         self._allocate: Callable[[int], Buffer] = HostBuffer
         self._empty_caches, queue = host.empty_caches, None
         if runtime == _dnnl.RUNTIME_SYCL:
@@ -154,8 +153,7 @@ class OnednnMatmul:
         self._call = engine.bind(matmul, memories)
         self._jit_ms = (time.perf_counter() - start) * 1e3
 
-        notes = [f"{self._dtype} inputs"] if self._dtype != problem.dtype else []
-        notes += [f"{self._out_dtype} output"] if self._out_dtype != problem.out_dtype else []
+        notes = type_notes(problem, self._dtype, self._out_dtype)
         self._note = "; ".join([*notes, f"{engine.implementation(matmul)} in oneDNN {self._build}"])
 
 
@@ -167,7 +165,9 @@ PEER = Peer(
     name="onednn",
     summary="libdnnl's matmul with packed weights and a fused epilogue",
     how_to_get="jmbench peers install onednn",
-    runs_on=lambda device: device.kind == "cpu" or device.architecture.startswith("intel_gpu"),
+    runs_on=is_cpu_or_intel_gpu,
     is_installed=lambda: bool(_dnnl_builds.find()),
     open=OnednnMatmul,
+    downloads=_dnnl_builds.DOWNLOADS,
+    details=_dnnl_builds.describe,
 )
