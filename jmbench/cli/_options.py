@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from jmbench.problem import BROADCASTS, DTYPES, EPILOGUES, LAYOUTS, OPS, OUT_DTYPES
+from jmbench.problem_files import SUITES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -24,6 +25,8 @@ def problem_options(command: Command) -> Command:
     options: list[Callable[[Command], Command]] = [
         listed("--size", "N", "Square problems: 2048 (default), 1024,2048 or 1024:4096:1024."),
         listed("--shape", "MxNxK", "A problem of any shape."),
+        listed("--problems", "FILE", "A benchdnn, sycl-tla or CSV file; options override it."),
+        listed("--suite", "NAME", f"A built-in list: {' '.join(SUITES)}."),
         listed("--batch", "B", "This many matrices in one launch."),
         listed("--op", "NAME", f"The operation: {' '.join(OPS)}."),
         listed("--dtype", "TYPE", f"Of A and B: {' '.join(DTYPES)}."),

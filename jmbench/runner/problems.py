@@ -1,12 +1,14 @@
-"""Multiplies the options out into problems."""
+"""Multiplies the options out, and the files that they name, into problems."""
 
-import dataclasses
 import itertools
 import math
+import os
+from pathlib import Path
 from typing import Any
 
-from jmbench.errors import InputError
+from jmbench.errors import InputError, UnavailableError
 from jmbench.problem import Problem, RefusedProblem
+from jmbench.problem_files import read_problems, suite_path
 from jmbench.runner import parsing
 from jmbench.runner.options import Options
 
@@ -14,24 +16,40 @@ DEFAULT_SIZE = 2048
 
 
 def list_problems(options: Options) -> list[Problem | RefusedProblem]:
-    bases: list[Problem | RefusedProblem] = []
-    bases += [Problem(size, size, size) for size in parsing.numbers("size", options.size)]
-    bases += [Problem(*shape) for shape in parsing.shapes(options.shape)]
+    shapes = [(size, size, size) for size in parsing.numbers("size", options.size)]
+    shapes += parsing.shapes(options.shape)
+    files: list[str | Path] = [
+        *_paths(options.problems),
+        *map(suite_path, parsing.names(options.suite)),
+    ]
     overrides = _overrides(options)
-    bases = bases or [Problem(DEFAULT_SIZE, DEFAULT_SIZE, DEFAULT_SIZE)]
-    parsing.require_within_limit(len(bases) * len(overrides))
+    if not shapes and not files:
+        shapes = [(DEFAULT_SIZE, DEFAULT_SIZE, DEFAULT_SIZE)]
+    parsing.require_within_limit(len(shapes) * len(overrides))
 
-    problems: list[Problem | RefusedProblem] = []
-    invalid: list[InputError] = []
-    for base, fields in itertools.product(bases, overrides):
-        try:
-            problems.append(base if isinstance(base, RefusedProblem) else _overridden(base, fields))
-        except InputError as error:
-            # In a product of lists, such as int8,bf16 by gelu,none, some pairs mean nothing.
-            invalid.append(error)
-    if not problems:
-        raise invalid[0]
+    problems: list[Problem | RefusedProblem] = [*_multiplied_out(shapes, overrides)]
+    for path in files:
+        for problem in read_problems(path, overrides):
+            problems.append(problem)
+            parsing.require_within_limit(len(problems))
     return problems
+
+
+def list_runnable_problems(options: Options) -> list[Problem]:
+    listed = list_problems(options)
+    refused = [each for each in listed if isinstance(each, RefusedProblem)]
+    if len(refused) == len(listed):
+        raise UnavailableError(refused[0].reason)
+    return [each for each in listed if isinstance(each, Problem)]
+
+
+def _paths(value: Any) -> list[str]:
+    """One path or a list of them. Unlike a name, a path keeps its commas and its capitals."""
+    if isinstance(value, list | tuple):
+        return [path for item in value for path in _paths(item)]
+    if value is not None and not isinstance(value, str | os.PathLike):
+        raise InputError(f"--problems takes a file's path, not {value!r}")
+    return [] if value is None else [os.fspath(value)]
 
 
 def _overrides(options: Options) -> list[dict[str, Any]]:
@@ -48,16 +66,16 @@ def _overrides(options: Options) -> list[dict[str, Any]]:
     return [dict(zip(lists, each, strict=True)) for each in itertools.product(*lists.values())]
 
 
-def _overridden(base: Problem, fields: dict[str, Any]) -> Problem:
-    if fields.get("dtype", base.dtype) != base.dtype:
-        # What went with the old type gives way to the new type's default.
-        fields = {
-            "out_dtype": "",
-            **({"epilogue": ""} if fields["dtype"] == "int8" else {}),
-            **fields,
-        }
-    return dataclasses.replace(base, **fields)
-
-
-def list_runnable_problems(options: Options) -> list[Problem]:
-    return [problem for problem in list_problems(options) if isinstance(problem, Problem)]
+def _multiplied_out(
+    shapes: list[tuple[int, int, int]], overrides: list[dict[str, Any]]
+) -> list[Problem]:
+    problems, invalid = [], []
+    for shape, fields in itertools.product(shapes, overrides):
+        try:
+            problems.append(Problem(*shape, **fields))
+        except InputError as error:
+            # In a product of lists, such as int8,bf16 by gelu,none, some pairs mean nothing.
+            invalid.append(error)
+    if invalid and not problems:
+        raise invalid[0]
+    return problems

@@ -1,0 +1,73 @@
+"""A case as a file asks for it, and what becomes of it once the command line has had its say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from jmbench.errors import InputError
+from jmbench.problem import Problem, RefusedProblem
+
+MAY_BE_LACKING = (*Problem.CHOICES, "bias")
+# Other tools' names for our types.
+TYPE_NAMES = {
+    **dict.fromkeys(("f32", "float32", "float"), "fp32"),
+    **dict.fromkeys(("f16", "float16", "half"), "fp16"),
+    **dict.fromkeys(("s8", "i8"), "int8"),
+    **dict.fromkeys(("s32", "i32"), "int32"),
+    "bfloat16": "bf16",
+}
+
+
+@dataclass(frozen=True)
+class Lack:
+    """Stands for a value that a field of Problem cannot hold. An option can replace it."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Request:
+    fields: dict[str, Any]  # Problem's keywords, as far as the file gives them
+    lacks: list[str] = field(default_factory=list)  # what no option of ours replaces
+
+
+def our_type(name: str) -> str:
+    return TYPE_NAMES.get(name.lower(), name.lower())
+
+
+def input_type(a: str, b: str) -> str | Lack:
+    if our_type(a) != our_type(b):
+        return Lack(f"A is {a} and B is {b}, and no kernel mixes those")
+    return our_type(a)
+
+
+def settle(request: Request, overrides: Mapping[str, Any]) -> Problem | RefusedProblem:
+    fields = dict(request.fields)
+    if "dtype" in fields and overrides.get("dtype", fields["dtype"]) != fields["dtype"]:
+        fields.pop("out_dtype", None)  # it went with the file's type
+    fields |= overrides
+    if not request.lacks and not _objection(fields):
+        return Problem(**fields)
+
+    # Fields are added one at a time, so that a refused problem keeps all that can be said of it.
+    accepted = {name: value for name, value in fields.items() if name not in MAY_BE_LACKING}
+    reasons = []
+    for name in filter(fields.__contains__, MAY_BE_LACKING):
+        if name == "out_dtype" and "dtype" in fields and "dtype" not in accepted:
+            continue  # it cannot be judged without the input's type
+        if reason := _objection({**accepted, name: fields[name]}):
+            reasons.append(reason)
+        else:
+            accepted[name] = fields[name]
+    return RefusedProblem(Problem(**accepted), "; ".join([*reasons, *request.lacks]))
+
+
+def _objection(fields: dict[str, Any]) -> str | None:
+    for value in fields.values():
+        if isinstance(value, Lack):
+            return value.reason
+    try:
+        Problem(**fields)
+    except InputError as error:
+        return str(error)
+    return None

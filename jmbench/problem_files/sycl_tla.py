@@ -1,0 +1,77 @@
+"""sycl-tla's benchmark inputs: a kernel's name, which holds types and layouts, then flags."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from jmbench.errors import InputError
+from jmbench.problem_files.request import Lack, Request, input_type, our_type
+from jmbench.problem_files.source import Source, case_name, extent, quoted
+
+# Each flag's field, and the value that sycl-tla gives it when it is left out.
+EXTENTS = {"m": ("m", "5120"), "n": ("n", "4096"), "k": ("k", "4096"), "l": ("batch", "1")}
+SCALES = {"alpha": 1.0, "beta": 0.0}
+TYPE = r"(?:bf|tf|fp|f|int|s|u)[0-9]{1,2}|e[0-9]m[0-9]"
+KERNEL = re.compile(rf"[a-z0-9]*gemm_?(?P<types>(?:{TYPE})+)_(?P<rest>\w+)")
+# These parts of a name say how the kernel works, and not what it computes.
+TUNING = re.compile(r"[0-9x]*|splitk|streamk|tileshape")
+LAYOUTS = re.compile(r"[rc]{3}")
+
+
+def recognises(source: Source) -> bool:
+    flag = re.compile(r"--([mnkl]|bm_name)=", re.IGNORECASE)
+    return any(flag.match(word) for _, words in source.words() for word in words)
+
+
+def read(source: Source) -> Iterator[Request]:
+    for number, (kernel, *words) in source.words():
+        with source.at(number):
+            request = _request(kernel, _flags(kernel, words))
+        yield request
+
+
+def _flags(kernel: str, words: list[str]) -> dict[str, str]:
+    if not re.fullmatch(r"\w{1,200}", kernel):
+        raise InputError(f"a line starts with a kernel's name, not {quoted(kernel)}")
+    flags: dict[str, str] = {}
+    for word in words:
+        if not (flag := re.fullmatch(r"--([\w-]+)(?:=(.*))?", word)):
+            raise InputError(f"{quoted(word)} is not a flag such as --m=8")
+        if flag[1].lower() in flags:
+            raise InputError(f"--{flag[1]} is given twice")
+        flags[flag[1].lower()] = flag[2] or ""
+    return flags
+
+
+def _request(kernel: str, flags: dict[str, str]) -> Request:
+    fields: dict[str, Any] = {
+        name: extent(f"--{flag}", flags.pop(flag, usual)) for flag, (name, usual) in EXTENTS.items()
+    }
+    fields["name"] = case_name(flags.pop("bm_name", "").strip('"')) or kernel
+    parts = KERNEL.fullmatch(kernel.lower())
+    words = parts["rest"].split("_") if parts else []
+    layouts = next(filter(LAYOUTS.fullmatch, words), None)
+    if not parts or not layouts:
+        return Request(fields, [f"{kernel} does not name a GEMM with its types and layouts"])
+
+    types = re.findall(TYPE, parts["types"])
+    if len(types) == 3:
+        fields |= {"dtype": input_type(*types[:2]), "out_dtype": our_type(types[2])}
+    else:
+        fields["dtype"] = Lack(f"no kernel has the types {parts['types'].upper()}")
+    fields["layout"] = layouts[:2].replace("r", "n").replace("c", "t")
+    extras = "_".join(word for word in words if word != layouts and not TUNING.fullmatch(word))
+    fields["epilogue"] = Lack(f"what {extras} does in {kernel} is not known") if extras else "none"
+
+    lacks = ["C is column-major, and ours is always row-major"] if layouts[2] == "c" else []
+    for flag, value in flags.items():
+        if flag not in SCALES or _real(flag, value) != SCALES[flag]:
+            lacks.append(f"--{flag}={value} is not supported")
+    return Request(fields, lacks)
+
+
+def _real(flag: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"--{flag} is {quoted(text)}; it must be a number") from None
