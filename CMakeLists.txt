@@ -24,6 +24,9 @@ target_link_options(_native PRIVATE -fsycl)
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
 install(TARGETS _native DESTINATION jmbench)
 
+# For the kernels that are compiled on demand.
+install(DIRECTORY sycl_src/ DESTINATION jmbench/device_code/include PATTERN binding EXCLUDE)
+
 include(cmake/kernel_library.cmake)
 
 # Each file here says how one kind of device code is built, and for which instance files.

@@ -20,7 +20,7 @@ lint: build .venv/lint.group
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	find sycl_src tests -name '*.[ch]pp' | xargs $(BIN)/clang-format --dry-run --Werror
+	find jmbench sycl_src tests -name '*.[ch]pp' | xargs $(BIN)/clang-format --dry-run --Werror
 
 build: .venv/built
 
@@ -41,7 +41,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 
 # Rewritten only when the compiler or a build variable has changed.
 .venv/settings: .venv/build.group FORCE
-	@$(BIN)/python build_support/toolchain.py --id > $@.new
+	@$(BIN)/python -m jmbench.toolchain.compiler --id > $@.new
 	@echo "$(JMBENCH_FAMILIES);$(JMBENCH_KERNELS);$(JMBENCH_OFFLINE);$(CXXFLAGS)" >> $@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 

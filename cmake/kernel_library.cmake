@@ -6,13 +6,24 @@ set(JM_RUN_PYTHON ${CMAKE_COMMAND} -E env
     --modify LD_LIBRARY_PATH=path_list_prepend:${JM_RUNTIME_DIR} ${Python_EXECUTABLE})
 set(JM_CATALOGUE_SCRIPT ${PROJECT_SOURCE_DIR}/build_support/catalogue.py)
 
-# The instance files that match a pattern, less those of families that JMBENCH_FAMILIES leaves out.
-# A file's family is the first word of its name.
+# The instance files that match a pattern, less those that JMBENCH_FAMILIES and JMBENCH_KERNELS leave
+# out. A file's family is the first word of its name, and its "// Kernels:" lines name its kernels.
 function(jm_instances result pattern)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sycl_src/instances/${pattern})
   if(NOT "$ENV{JMBENCH_FAMILIES}" STREQUAL "")
     string(REGEX REPLACE "[, ]+" "|" families "$ENV{JMBENCH_FAMILIES}")
     list(FILTER sources INCLUDE REGEX "/(${families})(_[^/]*)?\\.cpp$")
+  endif()
+  if(NOT "$ENV{JMBENCH_KERNELS}" STREQUAL "")
+    string(REGEX REPLACE "[, ]+" "|" names "$ENV{JMBENCH_KERNELS}")
+    string(REPLACE "*" "[^ ]*" names "${names}")
+    foreach(source IN LISTS sources)
+      file(STRINGS ${source} offered REGEX "^// Kernels:")
+      list(JOIN offered " " offered)
+      if(NOT "${offered} " MATCHES " (${names}) ")
+        list(REMOVE_ITEM sources ${source})
+      endif()
+    endforeach()
   endif()
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
@@ -46,7 +57,7 @@ endfunction()
 function(jm_write_catalogue)
   get_property(descriptions GLOBAL PROPERTY JM_DESCRIPTIONS)
   if(NOT descriptions)
-    message(FATAL_ERROR "JMBENCH_FAMILIES=$ENV{JMBENCH_FAMILIES} names no family")
+    message(FATAL_ERROR "JMBENCH_FAMILIES and JMBENCH_KERNELS leave no kernel to build")
   endif()
   list(JOIN JM_KERNEL_FLAGS " " flags)
   # It runs at every build, because the commit can change while no source does.

@@ -4,7 +4,8 @@ if(NOT Python_EXECUTABLE)
 endif()
 
 execute_process(
-  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/build_support/toolchain.py
+  COMMAND ${Python_EXECUTABLE} -m jmbench.toolchain.compiler
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   OUTPUT_VARIABLE JM_TOOLCHAIN
   COMMAND_ERROR_IS_FATAL ANY)
 file(CONFIGURE OUTPUT toolchain.json CONTENT "${JM_TOOLCHAIN}" @ONLY)

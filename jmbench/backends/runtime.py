@@ -10,18 +10,16 @@ import importlib
 import importlib.metadata
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
 
 from jmbench.backends.installed import build_info
 from jmbench.errors import UnavailableError
+from jmbench.toolchain.compiler import RUNTIME_PACKAGES
 
 CPU_DRIVER = "libintelocl.so"
-PACKAGES_FOR_LIBSYCL = {
-    "libsycl.so.8": "'dpctl==0.21.*' 'intel-opencl-rt==2025.3.*'",
-    "libsycl.so.9": "'dpctl==0.22.*' 'intel-opencl-rt==2026.*'",
-}
 # icpx links these into all it builds, and no dpctl library is sure to bring them along.
 MATH_LIBRARIES = ("libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so")
 
@@ -66,7 +64,7 @@ def loaded_sycl_libraries() -> list[Path]:
 
 def mismatch(cause: str) -> UnavailableError:
     needed = Path(build_info()["sycl_library"]).name
-    packages = PACKAGES_FOR_LIBSYCL.get(needed, f"a dpctl that is built on {needed}")
+    packages = shlex.join(RUNTIME_PACKAGES.get(needed, [])) or f"a dpctl that is built on {needed}"
     return UnavailableError(
         f"the kernels were built with {build_info()['version']} and need its {needed}, "
         f"but {cause}; run: pip install {packages}"

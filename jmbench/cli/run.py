@@ -13,6 +13,7 @@ from jmbench.cli._options import flag, given, listed, problem_options
 @click.command("run", short_help="Check and time kernels. This is the default command.")
 @problem_options
 @listed("--kernel", "GLOB", "Kernels by name, or all. Default: the device's tuned ones.")
+@click.option("--kernel-file", metavar="FILE", help="Build and run your own kernel.")
 @listed("--emulate", "FAMILY", "On software tiles: amx pvc dg2 bmg nvidia cdna.")
 @listed("--blocking", "KNOB=N", "Set a kernel's blocking; lists sweep: 'wg_m=128,256 wg_k=512'.")
 @flag("--peers", "Also run NumPy, PyTorch and the other libraries that are installed.")

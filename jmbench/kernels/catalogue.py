@@ -16,6 +16,14 @@ class Knob:
 
 
 @dataclass(frozen=True)
+class Recipe:
+    """A translation unit that is compiled on demand."""
+
+    text: str
+    users_file: Path | None = None  # which `text` includes by its name
+
+
+@dataclass(frozen=True)
 class Kernel:
     """One instance: a name recurs for each family and type that it is built for."""
 
@@ -34,6 +42,8 @@ class Kernel:
     entry: str
     code: Path | None  # the SPIR-V or PTX that holds `entry`
     knobs: dict[str, Knob] = field(compare=False)
+    local_bytes: int = 0  # of a launch at the preferred blocking
+    recipe: Recipe | None = None  # if it was compiled on demand
 
     @property
     def code_files(self) -> list[Path]:

@@ -19,7 +19,7 @@ from jmbench.contender import (
     between_guards,
 )
 from jmbench.errors import RuleViolationError, UnsupportedError
-from jmbench.kernels.planning import Choice, blocking_text, plan
+from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 from jmbench.workloads.elements import NUMPY_TYPES
@@ -34,7 +34,7 @@ class KernelContender:
         if sizing.refusal:
             raise UnsupportedError(sizing.refusal)
         self._problem, self._kernel = problem, choice.kernel
-        self._blocking = blocking_text(sizing.blocking)
+        self._blocking = choice.spell(sizing.blocking)
         backend = backend_for(target.device, usm)
 
         # Inputs have guard bands too: a kernel that reads past one meets NaN.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jmbench.backends import runtime
-from jmbench.kernels.catalogue import Kernel
+from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.defaults import Blocking
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
@@ -21,6 +21,11 @@ class Choice:
     preferred: Blocking = field(default_factory=dict)
     fixed: Blocking = field(default_factory=dict)
     tuned: bool = False
+    fixes_sub_group_block: bool = False  # the user chose this instance by its `sg`
+
+    def spell(self, blocking: Mapping[str, object]) -> str | None:
+        sg = {"sg": shape_text(self.kernel.sub_group_block)} if self.fixes_sub_group_block else {}
+        return blocking_text({**sg, **blocking})
 
 
 def plan(
@@ -52,7 +57,8 @@ def plan(
 
 def blocking_text(blocking: Mapping[str, object]) -> str | None:
     """As `--blocking` takes it."""
-    order = sorted(blocking, key=lambda name: (name not in ("wg_m", "wg_n"), name != "wg_k", name))
+    first = [name for name in ("sg", "wg_m", "wg_n", "wg_k") if name in blocking]
+    order = first + sorted(blocking.keys() - first)
     return " ".join(f"{name}={blocking[name]}" for name in order) or None
 
 

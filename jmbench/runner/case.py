@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from jmbench.contender import Contender
-from jmbench.kernels.catalogue import shape_text
+from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.contender import KernelContender
-from jmbench.kernels.planning import Choice, blocking_text
+from jmbench.kernels.planning import Choice
 from jmbench.kernels.target import Target
 from jmbench.peers import all_peers
 from jmbench.problem import Problem
 from jmbench.record import Record
+from jmbench.runner import parsing
 from jmbench.runner.options import Options
 
 
@@ -38,8 +39,8 @@ class Case:
         parts = [self.problem.key, self.target.device.id, self.kernel_name or "none"]
         if self.target.emulate and not self.peer:
             parts.append(f"emulate={self.target.emulate}")
-        if self.choice and self.choice.fixed:
-            parts.append(str(blocking_text(self.choice.fixed)).replace(" ", "+"))
+        if fixed := self.choice and self.choice.spell(self.choice.fixed):
+            parts.append(fixed.replace(" ", "+"))
         parts += [term for term in (self.cache, self.usm) if term not in ("hot", "device")]
         if self.problem.name:
             parts.append(self.problem.name)
@@ -74,6 +75,7 @@ class Case:
     def command(self, seed: int, blocking: str | None = None) -> str:
         """Runs this case again."""
         problem, choice = self.problem, self.choice
+        users_file = choice and choice.kernel.recipe and choice.kernel.recipe.users_file
         flags: list[tuple[str, object, object]] = [
             ("shape", f"{problem.m}x{problem.n}x{problem.k}", None),
             ("batch", problem.batch, 1),
@@ -84,8 +86,13 @@ class Case:
             ("epilogue", problem.epilogue, None),
             ("device", self.target.device.id, None),
             ("emulate", self.target.emulate, None),
-            ("kernel", choice.kernel.name if choice else None, None),
-            ("blocking", blocking or (blocking_text(choice.fixed) if choice else None), None),
+            ("kernel-file", users_file, None),
+            ("kernel", choice.kernel.name if choice and not users_file else None, None),
+            (
+                "blocking",
+                choice and choice.spell(settable(choice.kernel, blocking) or choice.fixed),
+                None,
+            ),
             ("cache", self.cache, "hot"),
             ("usm", self.usm, "device"),
             ("seed", seed, 0),
@@ -98,6 +105,12 @@ class Case:
         ]
         switches = ["--bias"] * problem.bias + ["--peers"] * bool(self.peer)
         return shlex.join(["jmbench", *words, *switches])
+
+
+def settable(kernel: Kernel, blocking: str | None) -> dict[str, int]:
+    """The part of a record's blocking that the kernel has knobs for."""
+    (given,) = parsing.blockings(blocking)
+    return {name: value for name, value in given.items() if name in kernel.knobs}
 
 
 @dataclass(frozen=True)

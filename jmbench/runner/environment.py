@@ -42,7 +42,7 @@ def describe_environment(options: Options, devices: Iterable[Device], command: s
         jmbench_commit=catalogue_document()["commit"],
         compiler=build["version"],
         compiler_commit=commit[0] if commit else None,
-        compiler_flags=" ".join(filter(None, (build["kernel_flags"], build.get("extra_flags")))),
+        compiler_flags=" ".join(filter(None, (build["kernel_flags"], build["extra_flags"]))),
         sycl_library=next(map(str, runtime.loaded_sycl_libraries()), None),
         devices=[_device_fields(device) for device in dict.fromkeys(devices)],
         cpu=host.cpu_name(),

@@ -37,6 +37,7 @@ class Options:
 
     device: Any = None
     kernel: Any = None
+    kernel_file: Any = None
     emulate: Any = None
     blocking: Any = None
     peers: bool = False

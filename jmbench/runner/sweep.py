@@ -3,12 +3,14 @@
 import collections
 import dataclasses
 import itertools
+from pathlib import Path
 
+from jmbench.backends.device import Tile
 from jmbench.backends.discovery import find_devices
 from jmbench.errors import InputError, UnavailableError, UnsupportedError
-from jmbench.kernels.catalogue import shape_text
+from jmbench.kernels.custom import choose_from_file, target_for_file, with_sub_group_block
 from jmbench.kernels.planning import Choice, plan
-from jmbench.kernels.selection import choose, usable_kernels
+from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
 from jmbench.kernels.tuning import Tuning
 from jmbench.peers import all_peers
@@ -24,6 +26,8 @@ def list_jobs(options: Options) -> list[Job]:
     problems = list_problems(options)
     sweep = _Sweep(options)
     targets = find_targets(options)
+    if options.kernel_file:
+        targets = [target_for_file(Path(options.kernel_file), target) for target in targets]
     caches = parsing.names(options.cache) or ["hot"]
     parsing.require_within_limit(
         len(problems) * len(targets) * len(caches) * len(sweep.blockings) * len(sweep.usms)
@@ -101,17 +105,14 @@ class _Sweep:
                 ]
         return cases
 
-    def _choices(self, blank: Case, sub_group_block: object) -> list[Choice]:
-        patterns = parsing.names(self._options.kernel)
-        choices = choose(blank.problem, blank.target, patterns, self._tuning)
+    def _choices(self, blank: Case, sub_group_block: Tile | None) -> list[Choice]:
+        problem, target = blank.problem, blank.target
+        patterns, users_file = parsing.names(self._options.kernel), self._options.kernel_file
+        choices = choose_from_file(Path(users_file), problem, target) if users_file else []
+        if patterns or not users_file:
+            choices += choose(problem, target, patterns, self._tuning)
         if sub_group_block:
-            if not patterns:
-                names = [kernel.name for kernel in usable_kernels(blank.problem, blank.target)]
-                choices = choose(blank.problem, blank.target, names, self._tuning)
-            built = {shape_text(choice.kernel.sub_group_block) or "none" for choice in choices}
-            choices = [c for c in choices if c.kernel.sub_group_block == sub_group_block]
-            if not choices:
-                raise InputError(f"that sg was not built; choose from {', '.join(sorted(built))}")
+            return [with_sub_group_block(choice, sub_group_block) for choice in choices]
         return choices
 
     def _refusal(self, choice: Choice, blank: Case) -> str | None:

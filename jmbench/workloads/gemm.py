@@ -1,6 +1,7 @@
 """GEMM's two data sets, and its flop and byte counts."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,8 +11,31 @@ from jmbench.workloads.elements import rounded_to, sum_type
 
 # No zero among them, so that no term of a sum can go missing unseen.
 SMALL_INTEGERS = np.array([-3, -2, -1, 1, 2, 3])
-TABLE_SIZE = 2**16
-CHUNK = 2**20
+TABLE_BITS = 10
+CHUNK = 2**16
+
+
+@dataclass(frozen=True)
+class Source:
+    """Element i is picked from the table by a hash of i and the key.
+
+    That is quicker than drawing and rounding each one, and a reproducer can repeat it in C++.
+    """
+
+    table: Array
+    key: int
+
+    def draw(self, count: int) -> Array:
+        values = np.empty(count, self.table.dtype)
+        offsets = np.arange(min(count, CHUNK), dtype=np.uint32)
+        for start in range(0, count, CHUNK):
+            part = values[start : start + CHUNK]
+            bits = offsets[: part.size] + np.uint32(start % 2**32)
+            for multiplier in (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35):
+                bits ^= np.uint32(self.key) ^ (bits >> 15)
+                bits *= np.uint32(multiplier)
+            self.table.take(bits >> (32 - TABLE_BITS), out=part, mode="wrap")
+        return values
 
 
 def flops(problem: Problem) -> int:
@@ -34,42 +58,51 @@ def bytes_moved(problem: Problem) -> int:
 
 
 def exact_operands(problem: Problem, seed: int) -> Operands:
-    """Small integers times a power of two: sums are exact in any order, and most within 3."""
-    rng = np.random.default_rng([seed, 0])
-    integers = np.resize(SMALL_INTEGERS, TABLE_SIZE)
-    deviation = float(np.mean(SMALL_INTEGERS**2)) * math.sqrt(problem.k)
-    scale = 1 if problem.dtype == "int8" else 2.0 ** round(math.log2(1.25 / deviation))
-    bias_scale = 1 if problem.dtype == "int8" else 0.25
-    return _draw(problem, rng, integers, integers * scale, integers * bias_scale)
+    return _draw(problem, exact_sources(problem, seed))
 
 
 def real_operands(problem: Problem, seed: int) -> Operands:
+    return _draw(problem, real_sources(problem, seed))
+
+
+def exact_sources(problem: Problem, seed: int) -> list[Source]:
+    """Small integers times a power of two: sums are exact in any order, and most within 3."""
+    rng = np.random.default_rng([seed, 0])
+    integers = np.resize(SMALL_INTEGERS, 2**TABLE_BITS // 2)
+    deviation = float(np.mean(SMALL_INTEGERS**2)) * math.sqrt(problem.k)
+    scale = 1 if problem.dtype == "int8" else 2.0 ** round(math.log2(1.25 / deviation))
+    bias_scale = 1 if problem.dtype == "int8" else 0.25
+    return _sources(problem, rng, integers, integers * scale, integers * bias_scale)
+
+
+def real_sources(problem: Problem, seed: int) -> list[Source]:
     """Normal values, scaled so that the sums have a deviation of 1. For int8, its whole range."""
     rng = np.random.default_rng([seed, 1])
     if problem.dtype == "int8":
-        integers = np.resize(np.arange(-128, 128), TABLE_SIZE)
-        return _draw(problem, rng, integers, integers, integers)
-    a, b, bias = rng.standard_normal((3, TABLE_SIZE))
-    return _draw(problem, rng, a, b / math.sqrt(problem.k), bias / 2)
+        integers = np.resize(np.arange(1, 129), 2**TABLE_BITS // 2)  # 128 wraps to -128
+        return _sources(problem, rng, integers, integers, integers)
+    a, b, bias = rng.standard_normal((3, 2**TABLE_BITS // 2))
+    return _sources(problem, rng, a, b / math.sqrt(problem.k), bias / 2)
 
 
-def _draw(problem: Problem, rng: np.random.Generator, a: Array, b: Array, bias: Array) -> Operands:
-    """Picks elements from a table for each operand: far quicker than drawing and rounding each."""
+def _sources(problem: Problem, rng: np.random.Generator, *halves: Array) -> list[Source]:
+    """Of A, B and the bias. A table holds both signs of each value, or long sums would drift."""
+    a, b, bias = (np.concatenate([half, -half]) for half in halves)
+    tables = [rounded_to(a, problem.dtype), rounded_to(b, problem.dtype)]
+    tables.append(bias.astype(sum_type(problem.dtype)))
+    return [Source(table, int(rng.integers(2**32))) for table in tables]
 
-    def matrices(table: Array, batch: int, rows: int, columns: int, letter: str) -> Array:
-        table = rounded_to(table, problem.dtype)
-        flat = np.empty(batch * rows * columns, table.dtype)
-        for start in range(0, flat.size, CHUNK):
-            part = flat[start : start + CHUNK]
-            table.take(
-                rng.integers(TABLE_SIZE, size=part.size, dtype=np.uint16), out=part, mode="wrap"
-            )
+
+def _draw(problem: Problem, sources: list[Source]) -> Operands:
+    def matrices(source: Source, batch: int, rows: int, columns: int, letter: str) -> Array:
+        flat = source.draw(batch * rows * columns)
         if letter == "t":
             return flat.reshape(batch, columns, rows).swapaxes(1, 2)
         return flat.reshape(batch, rows, columns)
 
+    a, b, bias = sources
     return Operands(
         matrices(a, problem.a_batch, problem.m, problem.k, problem.layout[0]),
         matrices(b, problem.b_batch, problem.k, problem.n, problem.layout[1]),
-        rng.choice(bias, problem.n).astype(sum_type(problem.dtype)) if problem.bias else None,
+        bias.draw(problem.n) if problem.bias else None,
     )

@@ -7,7 +7,7 @@
 
 namespace jm::cpu {
 
-template <class Tiles, class T>
+template <class Tiles, class T, int down = 2, int across = 2>
 class AmxMicro {
   static constexpr Shape tile = Tiles::Arch::template tile<T>;
 
@@ -16,7 +16,9 @@ class AmxMicro {
   using PackedA = T;
   using PackedB = T;
   using Sum = SumOf<T>;
-  static constexpr Shape step{2 * tile.m, 2 * tile.n, tile.k};
+  static constexpr Shape step{down * tile.m, across * tile.n, tile.k};
+  template <Shape block>
+  using WithStep = AmxMicro<Tiles, T, block.m / tile.m, block.n / tile.n>;
   static constexpr int b_group = vnni_factor<T>;
   static constexpr Shape preferred_block{128, 256, 1024};
   static constexpr bool has_prefetch = true;
@@ -33,9 +35,9 @@ class AmxMicro {
 
   template <class Strip>
   JM_INLINE void multiply(Strip strip, MicroTask<T, Sum> task) const {
-    typename Tiles::template Sum<Sum, tile.m, tile.n> sums[2][2];
-    typename Tiles::template A<T, tile.m, tile.k> a[2];
-    typename Tiles::template B<T, tile.k, tile.n, Layout::vnni> b[2];
+    typename Tiles::template Sum<Sum, tile.m, tile.n> sums[down][across];
+    typename Tiles::template A<T, tile.m, tile.k> a[down];
+    typename Tiles::template B<T, tile.k, tile.n, Layout::vnni> b[across];
     const auto load_a = [&](int i)
                             JM_LAMBDA { tiles_.load(a[i], strip + i * tile.m * tile.k, tile.k); };
     const auto load_b = [&](int j) JM_LAMBDA {
@@ -51,11 +53,11 @@ class AmxMicro {
       load_a(0);
       load_b(0);
       tiles_.mad(sums[0][0], a[0], b[0]);
-      load_b(1);
-      load_a(1);
-      tiles_.mad(sums[0][1], a[0], b[1]);
-      tiles_.mad(sums[1][0], a[1], b[0]);
-      tiles_.mad(sums[1][1], a[1], b[1]);
+      unrolled<across - 1>([&](int j) JM_LAMBDA { load_b(j + 1); });
+      unrolled<down - 1>([&](int i) JM_LAMBDA { load_a(i + 1); });
+      for_sums([&](auto i, auto j, Index) JM_LAMBDA {
+        if constexpr (i + j > 0) tiles_.mad(sums[i][j], a[i], b[j]);
+      });
       strip += step.m * step.k;
       task.b += step.k * step.n;
       advance(task.next_a);
@@ -73,8 +75,8 @@ class AmxMicro {
  private:
   template <class Visit>
   JM_INLINE static void for_sums(Visit visit) {
-    unrolled<2>([&](auto i) JM_LAMBDA {
-      unrolled<2>([&](auto j) JM_LAMBDA { visit(i, j, i * tile.m * step.n + j * tile.n); });
+    unrolled<down>([&](auto i) JM_LAMBDA {
+      unrolled<across>([&](auto j) JM_LAMBDA { visit(i, j, i * tile.m * step.n + j * tile.n); });
     });
   }
 

@@ -24,6 +24,9 @@ struct BlockedGemm {
   static constexpr Index kPieceA = step.m * step.k, kPieceB = step.k * step.n;
   static constexpr Index kPieceC = step.m * step.n;
 
+  template <Shape block>
+  using WithSubGroupBlock = BlockedGemm<typename Micro::template WithStep<block>>;
+
   struct Args : GemmArgs {
     Shape block;
     Index band;  // blocks are numbered down a band of this many, then across

@@ -10,14 +10,16 @@ namespace jm::cpu {
 template <class Micro>
 KernelInfo BlockedGemm<Micro>::describe() {
   constexpr Shape block = Micro::preferred_block;
-  const auto strips = [](Index rows) { return round_up(rows, step.m); };
+  const auto in_units = [](const char* name, Index unit, Index preferred,
+                           std::vector<Index> sizes) {
+    for (Index& size : sizes) size = round_up(size, unit);
+    return Knob{name, round_up(preferred, unit), sizes};
+  };
   KernelInfo info = Micro::describe();
   info.dtype = type_of<T>;
   info.sub_group_block = step;
-  info.knobs = {{"wg_m",
-                 block.m,
-                 {strips(32), strips(64), strips(128), strips(192), strips(256), strips(384)}},
-                {"wg_n", block.n, {128, 256, 512, 1024}},
+  info.knobs = {in_units("wg_m", step.m, block.m, {32, 64, 128, 192, 256, 384}),
+                in_units("wg_n", step.n, block.n, {64, 128, 256, 512, 1024}),
                 {"wg_k", block.k, {256, 512, 1024, 2048}},
                 {"band", 4, {1, 4, 16}},
                 {"pack_ahead", 0, {0, 1}},

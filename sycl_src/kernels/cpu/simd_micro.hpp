@@ -36,6 +36,11 @@ struct Skinny {
   static constexpr Shape preferred_block{16, 256, 2048};
 };
 
+template <class Config, Shape block>
+struct Resized : Config {
+  static constexpr int rows = block.m, vectors = block.n / kLanes;
+};
+
 template <class Config, class T>
 class SimdMicro {
  public:
@@ -44,6 +49,8 @@ class SimdMicro {
   using PackedA = Sum;
   using PackedB = std::conditional_t<Config::widen_b_ahead, Sum, T>;
   static constexpr Shape step{Config::rows, Config::vectors * kLanes, kLanes};
+  template <Shape block>
+  using WithStep = SimdMicro<Resized<Config, block>, T>;
   static constexpr int b_group = 1;
   static constexpr Shape preferred_block = Config::preferred_block;
   // SYCL's own prefetch is a function call here, and the hardware follows these linear reads well.

@@ -1,0 +1,104 @@
+"""Kernels that are compiled on demand: a user's own, and ours at another sub-group block."""
+
+import dataclasses
+from pathlib import Path
+
+from jmbench.backends.device import Tile
+from jmbench.errors import InputError, UnavailableError, UnsupportedError
+from jmbench.kernels.building import build
+from jmbench.kernels.catalogue import Kernel, Recipe, shape_text
+from jmbench.kernels.planning import Choice
+from jmbench.kernels.selection import nearest_instance
+from jmbench.kernels.target import Target
+from jmbench.problem import Problem
+
+# The header and the type of each family. A user's AMX kernel has the sixteen lanes it expects.
+ARCHITECTURES = {
+    "amx": ("kernels/classic.hpp", "AmxInLanes"),
+    "pvc": ("arch/pvc.hpp", "Pvc"),
+    "bmg": ("arch/bmg.hpp", "Bmg"),
+    "dg2": ("arch/dg2.hpp", "Dg2"),
+    "nvidia": ("arch/nvidia.hpp", "Nvidia"),
+    "cdna": ("arch/cdna.hpp", "Cdna"),
+}
+SPIRV_FAMILIES = ("amx", "pvc", "bmg", "dg2")
+LARGEST_SUB_GROUP_BLOCK = 256
+
+
+def file_recipe(path: Path, family: str, emulated: bool) -> Recipe:
+    if not path.is_file():
+        raise InputError(f"--kernel-file: there is no file {path}")
+    if set(path.name) & set('"\n'):
+        raise InputError(f"--kernel-file: C++ cannot include a file named {path.name!r}")
+    _require_spirv(family, emulated)
+    header, architecture = ARCHITECTURES[family]
+    tiles = "emulated" if emulated else "native"
+    text = (
+        f'#include "{header}"\n#include "tile/{tiles}.hpp"\n\n'
+        f"namespace jm {{\nusing TargetTiles = {tiles.title()}Tiles<{architecture}>;\n}}\n\n"
+        f'#include "{path.name}"\n'
+    )
+    return Recipe(text, path)
+
+
+def instance_recipe(kernel: Kernel, sub_group_block: Tile | None = None) -> Recipe:
+    """One shipped kernel alone."""
+    _require_spirv(kernel.family, kernel.engine == "emulated")
+    picked = f"std::tuple_element_t<{kernel.index}, ListedKernels>"
+    if sub_group_block:
+        m, n, k = sub_group_block
+        picked = f"jm::AtSubGroupBlock<{picked}, jm::Shape{{{m}, {n}, {k}}}>::Type"
+    return Recipe(
+        f'#include "core/on_demand.hpp"\n#include "instances/{kernel.library.stem}.cpp"\n\n'
+        f"JM_EXPORT_ONE_KERNEL({picked})\n"
+    )
+
+
+def target_for_file(path: Path, target: Target) -> Target:
+    """Without matrix hardware, a kernel that is written in tiles is emulated."""
+    if target.family is None and any(k.engine == "emulated" for k in _kernels_in(path, target)):
+        return Target(target.device, "amx")
+    return target
+
+
+def choose_from_file(path: Path, problem: Problem, target: Target) -> list[Choice]:
+    kernels = _kernels_in(path, target)
+    if usable := [kernel for kernel in kernels if not target.obstacle(kernel, problem.dtype)]:
+        return [Choice(kernel) for kernel in usable]
+    nearest = nearest_instance(kernels, problem, target)
+    obstacle = target.obstacle(nearest, problem.dtype)
+    raise UnsupportedError(f"{nearest.name} cannot run on {target.label}: {obstacle}")
+
+
+def with_sub_group_block(choice: Choice, block: Tile) -> Choice:
+    kernel = choice.kernel
+    if kernel.sub_group_block == block:
+        return dataclasses.replace(choice, fixes_sub_group_block=True)
+    if kernel.recipe or kernel.sub_group_block is None:
+        raise InputError(f"--blocking: {kernel.name} cannot be given another sg")
+    on_cpu = kernel.family in ("amx", "avx2", "avx512")
+    unit, built = kernel.tile or (1, 16, 16), kernel.sub_group_block
+    is_whole = all(size % step == 0 for size, step in zip(block, unit, strict=True))
+    if not is_whole or max(block) > LARGEST_SUB_GROUP_BLOCK or (on_cpu and block[2] != built[2]):
+        depth = f", with a K of {built[2]}" if on_cpu else ""
+        raise InputError(
+            f"--blocking: sg={shape_text(block)} is not valid for {kernel.name}; choose "
+            f"multiples of {shape_text(unit)} up to {LARGEST_SUB_GROUP_BLOCK}{depth}, "
+            f"such as the built {shape_text(built)}"
+        )
+    # A tuned work-group block need not be whole new sub-group blocks.
+    preferred = {name: value for name, value in choice.preferred.items() if name[:3] != "wg_"}
+    return Choice(build(instance_recipe(kernel, block))[0], preferred, fixes_sub_group_block=True)
+
+
+def _kernels_in(path: Path, target: Target) -> list[Kernel]:
+    emulated = bool(target.emulate) or target.family is None
+    return build(file_recipe(path, target.family or "amx", emulated))
+
+
+def _require_spirv(family: str, emulated: bool) -> None:
+    if family in ARCHITECTURES and family not in SPIRV_FAMILIES and not emulated:
+        raise UnavailableError(
+            f"kernels for {family} hardware are compiled only with jmbench itself; "
+            f"--emulate {family} builds on demand"
+        )

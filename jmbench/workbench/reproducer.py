@@ -1,0 +1,139 @@
+"""Writes one case of a result file as a C++ program that checks itself and needs no Python."""
+
+import dataclasses
+import json
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from jmbench.backends import runtime
+from jmbench.backends.installed import build_info
+from jmbench.errors import InputError, UnavailableError
+from jmbench.kernels import building, custom
+from jmbench.kernels.catalogue import Kernel, all_kernels
+from jmbench.kernels.families import EMULATED_AS, recorded_device
+from jmbench.kernels.planning import Choice
+from jmbench.problem import Problem
+from jmbench.record import Environment, Record
+from jmbench.results import flat_fields, load_run, strict_json
+from jmbench.runner import parsing
+from jmbench.runner.case import settable
+from jmbench.workbench.starter import TEMPLATES
+from jmbench.workloads import gemm
+from jmbench.workloads.reference import ACTIVATION_BOUND
+
+
+def write_reproducer(file: str, case: str, out: Path) -> str:
+    """Returns the line that builds it, in `out`."""
+    run = load_run(file)
+    record = _find_record(run.results, case, file)
+    kernel = _find_kernel(record, run.environment)
+    recipe = kernel.recipe or custom.instance_recipe(kernel)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} is not an empty folder")
+
+    sycl_libraries = Path(build_info()["sycl_library"]).parent
+    command = [*building.compiler_command(), f"-Wl,-rpath,{sycl_libraries}", "-Iinclude"]
+    try:
+        shutil.copytree(building.include_dir(), out / "include")
+        shutil.copytree(kernel.library.with_suffix(""), out / "device_code")
+        if recipe.users_file:
+            command += ["-iquote", str(_copy_users_sources(recipe.users_file, out))]
+        line = shlex.join([*command, "repro.cpp", "kernel.cpp", "-o", "repro"])
+        index = kernel.index if recipe.users_file else 0
+        files = {
+            "repro.cpp": (TEMPLATES / "repro.cpp").read_text(),
+            "kernel.cpp": recipe.text,
+            "case.hpp": _case_header(record, run.environment.seed, kernel, index),
+            "build.sh": f"#!/bin/sh\n{line}\n",
+            "versions.json": strict_json(flat_fields(run.environment), indent=1) + "\n",
+            "README.txt": _readme(record, kernel, line),
+        }
+        for name, text in files.items():
+            (out / name).write_text(text)
+        (out / "build.sh").chmod(0o755)
+    except OSError as error:
+        raise InputError(f"cannot write into {out}: {error.strerror or error}") from error
+    return line
+
+
+def _find_record(records: list[Record], case: str, file: str) -> Record:
+    found = [r for r in records if r.case_id == case] or [r for r in records if case in r.case_id]
+    if len(found) != 1:
+        some = ", ".join(record.case_id for record in (found or records)[:5])
+        raise InputError(f"{case!r} matches {len(found)} cases of {file}; there are: {some}")
+    if found[0].engine in ("peer", None):
+        raise InputError(f"{found[0].case_id} ran none of jmbench's kernels")
+    return found[0]
+
+
+def _find_kernel(record: Record, environment: Environment) -> Kernel:
+    def named(kernels: list[Kernel]) -> list[Kernel]:
+        types = (record.dtype, "fp32") if record.dtype == "tf32" else (record.dtype,)
+        wanted = [(record.kernel, record.family, record.engine, dtype) for dtype in types]
+        return [
+            k for each in wanted for k in kernels if (k.name, k.family, k.engine, k.dtype) == each
+        ]
+
+    found = named(all_kernels())
+    if not found and (users_file := environment.options.get("kernel_file")):
+        family = record.family if record.family in custom.ARCHITECTURES else "amx"
+        recipe = custom.file_recipe(Path(users_file), str(family), record.engine == "emulated")
+        found = named(building.build(recipe))
+    if not found:
+        raise UnavailableError(f"this build has no kernel {record.kernel} for {record.family}")
+    if block := parsing.blockings(record.blocking)[0].get("sg"):
+        return custom.with_sub_group_block(Choice(found[0]), block).kernel
+    return found[0]
+
+
+def _copy_users_sources(users_file: Path, out: Path) -> Path:
+    """Keeps their places relative to each other. Returns the main file's folder, within `out`."""
+    sources = building.users_sources(users_file)
+    root = Path(os.path.commonpath([source.parent for source in sources]))
+    for source in sources:
+        copy = out / "source" / source.relative_to(root)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
+    return "source" / sources[0].parent.relative_to(root)
+
+
+def _case_header(record: Record, seed: int, kernel: Kernel, index: int) -> str:
+    import jinja2
+
+    problem = Problem(**{f.name: getattr(record, f.name) for f in dataclasses.fields(Problem)})
+    model = recorded_device(EMULATED_AS[kernel.family]) if kernel.engine == "emulated" else None
+    runtime.dpctl()  # settles which driver is named
+    template = jinja2.Template((TEMPLATES / "case.hpp.j2").read_text(), keep_trailing_newline=True)
+    header: str = template.render(
+        problem=problem,
+        index=index,
+        blocking=settable(kernel, record.blocking),
+        model=model,
+        on_cpu=":cpu:" in (record.device_id or ""),
+        drivers=json.dumps(os.environ.get("OCL_ICD_FILENAMES", "")),
+        activation_bound=ACTIVATION_BOUND,
+        table_bits=gemm.TABLE_BITS,
+        data_sets={
+            name: [(source.key, source.table.tobytes().hex()) for source in sources(problem, seed)]
+            for name, sources in (("exact", gemm.exact_sources), ("random", gemm.real_sources))
+        },
+    )
+    return header
+
+
+def _readme(record: Record, kernel: Kernel, line: str) -> str:
+    code = f"device_code/{kernel.code.name}" if kernel.code else "not kept"
+    return f"""Case:    {record.case_id}
+Device:  {record.device}
+Result:  {record.status}{f": {record.reason}" if record.reason else ""}
+
+Build, in this folder:
+  {line}
+Run:
+  ./repro
+
+It exits 0 if the result is right and 1 if not. ONEAPI_DEVICE_SELECTOR chooses among devices.
+The kernel's device code is {code}, and versions.json has the run's environment.
+"""
