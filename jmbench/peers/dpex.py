@@ -1,5 +1,6 @@
 """numba-dpex: what a tiled kernel written in Python gets. It runs in a process of its own."""
 
+import atexit
 import functools
 import multiprocessing
 import subprocess
@@ -48,6 +49,7 @@ class Helper:
                 raise UnavailableError(
                     f"{error}; delete {environment.DOWNLOAD.prefix} and run: {PEER.how_to_get}"
                 ) from error
+        atexit.register(self._stop)
 
     def ask(self, key: int, method: str, *arguments: Any) -> Any:
         try:
@@ -60,6 +62,10 @@ class Helper:
         if not succeeded:
             raise UnavailableError(f"numba-dpex: {result}")
         return result
+
+    def _stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
 
 
 helper_for = functools.cache(Helper)
