@@ -4,6 +4,7 @@ These are the operators that torch.compile emits for a frozen model. They alloca
 in the type of their input.
 """
 
+import ctypes
 import os
 import time
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from jmbench.backends import host
 from jmbench.backends.device import Device
 from jmbench.contender import Array, Operands, Output, Sample, Terms
 from jmbench.errors import UnsupportedError
+from jmbench.peers import _openmp
 from jmbench.peers._host import time_calls
 from jmbench.peers._peer import Peer, is_cpu, is_importable
 from jmbench.problem import Problem
@@ -38,10 +40,12 @@ class TorchLinear:
             raise UnsupportedError("PyTorch fuses no epilogue into a batched product")
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages, as ours have
         host.keep_freed_memory()
-        import torch
+        with _openmp.loading():
+            import torch
 
         torch.set_num_threads(host.threads())
         self._torch, self._problem = torch, problem
+        self._openmp = ctypes.CDLL(torch._C.__file__)
         operators = torch.ops.mkldnn
         has_type = {
             "bf16": operators._is_mkldnn_bf16_supported(),
@@ -74,7 +78,7 @@ class TorchLinear:
         self._result = None
 
     def sample(self, iterations: int, cold: bool = False) -> Sample:
-        return time_calls(self._compute, iterations, cold)
+        return time_calls(self._compute, iterations, cold, self._openmp)
 
     def output(self) -> Output:
         raw = self._result.contiguous().view(self._torch.uint8).numpy()

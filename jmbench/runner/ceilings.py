@@ -51,7 +51,8 @@ def _ceiling_kernel(case: Case) -> Kernel | None:
     if case.target.emulate:
         return None
     dtype = case.problem.dtype
-    on_vector_unit = case.choice is not None and case.choice.kernel.engine == "simd"
     matrix = peak_kernel(case.target, "peak_matrix", dtype)
     vector = None if dtype == "int8" else peak_kernel(case.target, "peak_vector")
-    return vector if on_vector_unit else matrix or vector
+    if case.choice is None:
+        return matrix or vector
+    return vector if case.choice.kernel.engine == "simd" else matrix

@@ -11,7 +11,6 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import jmbench
 from jmbench.record import FAULTS, Record
 from jmbench.runner.case import Case, Job
 from jmbench.runner.figures import with_figures
@@ -27,7 +26,7 @@ class _Worker:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         # Started as a module, not through multiprocessing, which would import the user's script
         # again. The path makes it this very copy of the package.
-        path = [str(Path(jmbench.__file__).parent.parent), os.environ.get("PYTHONPATH", "")]
+        path = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
         arguments = [str(theirs.fileno()), str(os.getpid())]
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-u", "-m", "jmbench.runner.worker", *arguments],
