@@ -13,8 +13,9 @@ import pytest
 from support import assert_passes, run_cli, target_of
 
 from jmbench.errors import UnavailableError, UnsupportedError
-from jmbench.peers import _dnnl_builds, _dpex_environment, _install, _openmp, all_peers, dpex
+from jmbench.peers import _dnnl_builds, _dpex_environment, _openmp, all_peers, dpex
 from jmbench.problem import Problem
+from jmbench.toolchain import downloads
 from jmbench.workloads.gemm import real_operands
 
 CPU_PEERS = ("numpy_blas", "torch_cpu", "onednn", "dpex")
@@ -135,14 +136,14 @@ def test_numba_dpex_dies_with_its_parent():
 
 
 def made_up_download(fill):
-    return _install.Download("a library", "library", "nowhere", "1 MB", "MIT", fill)
+    return downloads.Download("a library", "library", "nowhere", "1 MB", "MIT", fill)
 
 
 def test_a_download_is_announced_first_and_fetched_once(empty_cache):
     events = []
     download = made_up_download(lambda prefix: (prefix.mkdir(), events.append("fetched")))
     for _ in range(2):
-        _install.install([download], events.append)
+        downloads.install([download], events.append)
     announcement = (
         f"fetching a library from nowhere into {empty_cache}/library (1 MB; licence: MIT)"
     )
@@ -155,12 +156,12 @@ def test_an_interrupted_install_does_not_count_and_starts_afresh(empty_cache):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        _install.install([made_up_download(interrupted)], print)
+        downloads.install([made_up_download(interrupted)], print)
     download = made_up_download(lambda prefix: prefix.mkdir())
     assert not download.prefix.exists()
     (download.prefix / "left by a killed install").mkdir(parents=True)
     assert not download.is_complete
-    _install.install([download], print)
+    downloads.install([download], print)
     assert [path.name for path in download.prefix.iterdir()] == [".complete"]
 
 
@@ -176,7 +177,7 @@ def test_a_library_in_an_unfinished_folder_is_not_found(empty_cache):
 def test_a_failed_tool_is_reported_in_one_line(empty_cache):
     fail = [sys.executable, "-c", "import sys; sys.exit('noise\\nERROR: no such version')"]
     with pytest.raises(UnavailableError, match="could not install a library: ERROR: no such ver"):
-        _install.install([made_up_download(lambda prefix: _install.run_tool(fail))], print)
+        downloads.install([made_up_download(lambda prefix: downloads.run_tool(fail))], print)
 
 
 def test_numba_dpex_says_when_there_is_no_python_for_it(empty_cache, tmp_path, monkeypatch):
@@ -185,7 +186,7 @@ def test_numba_dpex_says_when_there_is_no_python_for_it(empty_cache, tmp_path, m
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(sys, "version_info", (3, 13, 0))
     with pytest.raises(UnavailableError, match=r"needs Python 3\.11"):
-        _install.install([_dpex_environment.DOWNLOAD], pytest.fail)
+        downloads.install([_dpex_environment.DOWNLOAD], pytest.fail)
 
 
 @pytest.mark.parametrize(

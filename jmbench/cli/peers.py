@@ -1,6 +1,5 @@
 """`jmbench peers` and `jmbench peers install`."""
 
-import sys
 from typing import Any
 
 import click
@@ -27,10 +26,11 @@ def command(json: str | None) -> None:
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def install(names: tuple[str, ...]) -> None:
     """Download onednn or numba-dpex into jmbench's cache. JMBENCH_OFFLINE=1 forbids it."""
-    from jmbench.peers import _install, all_peers
+    from jmbench.peers import all_peers
     from jmbench.peers._listing import peer_rows
     from jmbench.problem import require_choice
     from jmbench.runner import parsing
+    from jmbench.toolchain.downloads import install as fetch_all
 
     wanted = parsing.names(names)
     peers = [peer for peer in all_peers().values() if peer.name in wanted]
@@ -41,7 +41,7 @@ def install(names: tuple[str, ...]) -> None:
         choices = [peer.name for peer in all_peers().values() if peer.downloads]
         require_choice("peer to install", name, choices)
     downloads = [download for peer in peers for download in peer.downloads]
-    _install.install(downloads, lambda text: print(f"jmbench: {text}", file=sys.stderr, flush=True))
+    fetch_all(downloads)
     emit(_text(peer_rows(peers)))
 
 

@@ -13,7 +13,7 @@ from jmbench.backends import runtime
 from jmbench.backends.installed import build_info
 from jmbench.errors import UnavailableError
 from jmbench.peers import _dnnl, _openmp
-from jmbench.peers._install import Download, from_conda_forge, from_pypi, require_rattler
+from jmbench.toolchain.downloads import Download, conda_download, from_pypi
 
 SONAME = "libdnnl.so.3"
 SYSTEM_FOLDERS = ("/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
@@ -27,14 +27,12 @@ def _install_sycl_build(prefix: Path) -> None:
 
 
 DOWNLOADS = (
-    Download(
+    conda_download(
         title="oneDNN's OpenMP build",
         folder="onednn-openmp",
-        source="conda-forge",
+        packages=["onednn 3.* omp*"],
         size="0.1 GB on disk",
         licence="Apache-2.0; GPL-3.0 with the runtime exception for GCC's libraries",
-        fill=lambda prefix: from_conda_forge(prefix, ["onednn 3.* omp*"]),
-        require=require_rattler,
     ),
     Download(
         title="oneDNN's SYCL build",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jmbench.backends.runtime import CPU_DRIVER
 from jmbench.errors import UnavailableError
-from jmbench.peers._install import Download, from_pypi, run_tool
+from jmbench.toolchain.downloads import Download, from_pypi, run_tool
 
 VERSION = "0.23.0"
 # These fit together, and little else does: numba 0.60 breaks it.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from jmbench.backends.device import Device
 from jmbench.contender import Contender
-from jmbench.peers._install import Download
 from jmbench.problem import Problem
+from jmbench.toolchain.downloads import Download
 
 
 @dataclass(frozen=True)

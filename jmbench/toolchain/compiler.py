@@ -15,9 +15,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from jmbench.errors import UnavailableError
-from jmbench.toolchain.downloads import Download, announce, fetch
+from jmbench.toolchain.downloads import announce_in_build, conda_download, fetch
 
-PINNED_COMPILER = Download(
+PINNED_COMPILER = conda_download(
     title="Intel's DPC++ compiler 2025.3.2",
     folder="dpcpp-2025.3.2",
     packages=("dpcpp_linux-64=2025.3.2", "gxx_linux-64=13", "sysroot_linux-64=2.28"),
@@ -74,7 +74,9 @@ def _users_compiler() -> list[str] | None:
             raise UnavailableError(f"CXX names {named[0]}, which is not a program")
         if _compiles_sycl(path):
             return [str(Path(path).absolute()), *named[1:]]
-        announce(f"CXX names {named[0]}, which does not take -fsycl; looking for another compiler")
+        announce_in_build(
+            f"CXX names {named[0]}, which does not take -fsycl; looking for another compiler"
+        )
     path = shutil.which("icpx")
     return [path] if path else None
 
