@@ -78,7 +78,7 @@ def install(downloads: Sequence[Download], say: Callable[[str], None] = announce
     for download in missing:
         say(
             f"fetching {download.title} from {download.source} into {download.prefix} "
-            f"({download.size}; licence: {download.licence}). JMBENCH_OFFLINE=1 forbids this."
+            f"({download.size}; licence: {download.licence})"
         )
     for download in missing:
         try:
