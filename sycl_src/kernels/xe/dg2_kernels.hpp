@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/dg2.hpp"
+#include "kernels/classic.hpp"
 #include "kernels/xe/direct.hpp"
 #include "kernels/xe/staged.hpp"
 
@@ -26,4 +27,4 @@ struct Local : Blocked<Tiles, T> {
   jm::xe::DirectGemm<jm::xe::dg2::Blocked<Tiles, jm::bf16>>,     \
       jm::xe::DirectGemm<jm::xe::dg2::Blocked<Tiles, jm::fp16>>, \
       jm::xe::DirectGemm<jm::xe::dg2::Blocked<Tiles, jm::int8>>, \
-      jm::xe::StagedGemm<jm::xe::dg2::Local<Tiles, jm::bf16>>
+      jm::xe::StagedGemm<jm::xe::dg2::Local<Tiles, jm::bf16>>, jm::Classic<Tiles>

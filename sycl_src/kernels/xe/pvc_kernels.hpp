@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/bmg.hpp"
+#include "kernels/classic.hpp"
 #include "kernels/xe/checked.hpp"
 #include "kernels/xe/direct.hpp"
 
@@ -66,4 +67,7 @@ struct Portable : Defaults<Tiles, T> {
       jm::xe::CheckedGemm<jm::xe::pvc::BlockedRowMajor<Tiles, jm::bf16>>,   \
       jm::xe::CheckedGemm<jm::xe::pvc::LargeTileRowMajor<Tiles, jm::bf16>>, \
       jm::xe::CheckedGemm<jm::xe::pvc::SmallM<Tiles, jm::bf16>>,            \
-      jm::xe::DirectGemm<jm::xe::pvc::Portable<Tiles, jm::bf16>>
+      jm::xe::DirectGemm<jm::xe::pvc::Portable<Tiles, jm::bf16>>,           \
+      jm::xe::DirectGemm<jm::xe::pvc::Portable<Tiles, jm::fp16>>,           \
+      jm::xe::DirectGemm<jm::xe::pvc::Portable<Tiles, jm::int8>>,           \
+      jm::xe::DirectGemm<jm::xe::pvc::Portable<Tiles, jm::tf32>>, jm::Classic<Tiles>

@@ -1,0 +1,4 @@
+#include "kernels/classic.hpp"
+#include "tile/emulated.hpp"
+
+JM_EXPORT_KERNELS(jm::Classic<jm::EmulatedTiles<jm::AmxInLanes>>)
