@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-CODE_SUFFIXES = {".spv": ".spv", ".s": ".ptx"}
+CODE_SUFFIXES = {".spv": ".spv", ".s": ".ptx", ".amdgcn": ".s"}
 
 
 def describe(module: str, library: str, saved_code: str, out: str) -> None:
@@ -26,12 +26,13 @@ def describe(module: str, library: str, saved_code: str, out: str) -> None:
         Path(shutil.copy(path, folder / f"{index}{CODE_SUFFIXES[path.suffix]}"))
         for index, path in enumerate(saved)
     ]
-    kernels = [
-        _entry(kernel, Path(library).name, index, kept)
-        for index, kernel in enumerate(native.load_kernels(library))
-    ]
+    kernels = native.load_kernels(library)
+    description = {
+        "kernels": [_entry(k, Path(library).name, index, kept) for index, k in enumerate(kernels)],
+        "local_bytes": {kernel.entry: _local_bytes(native, kernel) for kernel in kernels},
+    }
     Path(out).parent.mkdir(exist_ok=True)
-    Path(out).write_text(json.dumps(kernels))
+    Path(out).write_text(json.dumps(description))
 
 
 def _entry(kernel: Any, library: str, index: int, code: list[Path]) -> dict[str, Any]:
@@ -51,11 +52,24 @@ def _entry(kernel: Any, library: str, index: int, code: list[Path]) -> dict[str,
     }
 
 
+def _local_bytes(native: Any, kernel: Any) -> int:
+    """What a launch asks for at the preferred blocking. It is not in the device code."""
+    size, sums = 4096, native.Type.int32 if kernel.dtype.name == "int8" else native.Type.fp32
+    problem = native.Problem(
+        size, size, size, 1, 1, 1, False, False, False, native.Epilogue.none, sums
+    )
+    roomy = native.Device(compute_units=128, max_group_size=1024, local_bytes=227 << 10)
+    launches = kernel.plan(problem, roomy, {}, {}, {}).launches
+    return max((each.local_bytes for each in launches if each.entry == kernel.entry), default=0)
+
+
 def join(out: str, toolchain: str, flags: str, *descriptions: str) -> None:
+    parts = [json.loads(Path(path).read_text()) for path in descriptions]
     catalogue = {
         "build": {**json.loads(Path(toolchain).read_text()), "kernel_flags": flags},
         "commit": _commit(),
-        "kernels": [each for path in descriptions for each in json.loads(Path(path).read_text())],
+        "kernels": [kernel for part in parts for kernel in part["kernels"]],
+        "local_bytes": dict(pair for part in parts for pair in part["local_bytes"].items()),
     }
     Path(out).write_text(json.dumps(catalogue, indent=1))
 

@@ -1,0 +1,55 @@
+"""`jmbench inspect`."""
+
+import dataclasses
+from pathlib import Path
+
+import click
+
+from jmbench.cli._files import emit
+from jmbench.cli._options import json_option, listed
+
+
+@click.command("inspect", short_help="Compile the kernels for a family, and count what comes out.")
+@listed("--family", "NAME", "amx pvc bmg dg2 nvidia cdna, or all. Default: those with a tool.")
+@listed("--kernel", "GLOB", "Only these kernels.")
+@click.option("--asm", metavar="DIR", help="Keep each kernel's assembly in this folder.")
+@json_option
+def command(
+    family: tuple[str, ...], kernel: tuple[str, ...], asm: str | None, json: str | None
+) -> int:
+    """Compile the shipped kernels with each family's real back end. This needs no device.
+
+    Exits 1 if a kernel does not build, or if a matrix kernel has no matrix instruction.
+    """
+    from jmbench.backends.installed import build_info
+    from jmbench.inspection.back_end import Counts
+    from jmbench.inspection.survey import inspect_kernels
+    from jmbench.reports.layout import Footnote, Sheet, render_sheet, without_empty
+    from jmbench.results import SCHEMA, strict_json
+    from jmbench.runner.parsing import names, words
+
+    families = names(family)
+    survey = inspect_kernels(families, words(kernel), Path(asm) if asm else None)
+    if json:
+        document = {
+            "schema": SCHEMA,
+            "compiler": build_info()["version"],
+            "tools": survey.tools,
+            "left_out": survey.left_out,
+            "kernels": survey.rows,
+        }
+        emit(strict_json(document, indent=1), json)
+    if json != "-":
+        counts = [field.name for field in dataclasses.fields(Counts)]
+        columns = {
+            title: ["" if row[title] is None else str(row[title]) for row in survey.rows]
+            for title in ("family", "kernel", "dtype", "tile", *counts, "status")
+        }
+        notes = [
+            f"{r['family']} {r['kernel']} {r['dtype']}: {r['reason']}" for r in survey.failures
+        ]
+        notes += [f"{name}: {tool}" for name, tool in survey.tools.items()]
+        notes += [f"{name} is left out: {why}" for name, why in survey.left_out.items()]
+        sheet = Sheet("", without_empty(columns), counts, [Footnote(note) for note in notes])
+        emit(render_sheet(sheet, "terminal"))
+    return 1 if survey.failures else 0
