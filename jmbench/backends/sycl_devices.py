@@ -1,5 +1,8 @@
 """Describes the devices that dpctl sees."""
 
+import contextlib
+import importlib
+import os
 from typing import Any
 
 from jmbench.backends import host, runtime
@@ -35,4 +38,23 @@ def _describe(device: Any) -> Device:
         else device.global_mem_cache_size,
         sub_group_sizes=tuple(device.sub_group_sizes),
         vector_units=host.vector_units() if device.is_cpu else (),
+        details={} if device.is_cpu else gpu_details(device),
     )
+
+
+def gpu_details(device: Any) -> dict[str, Any]:
+    """How much of a card this device is: a two-stack PVC may show as one device or as two."""
+    dpctl = runtime.dpctl()
+    stacks = 1
+    with contextlib.suppress(dpctl.SyclSubDeviceCreationError):
+        stacks = len(device.create_sub_devices(partition="next_partitionable"))
+    intel = importlib.import_module("dpctl.utils").intel_device_info(device)
+    return {
+        # Level Zero has no query for the mode, and its default depends on the driver and the card.
+        "hierarchy": os.environ.get("ZE_FLAT_DEVICE_HIERARCHY") or "default",
+        "affinity_mask": os.environ.get("ZE_AFFINITY_MASK") or None,
+        "stacks": stacks,
+        "eu_count": intel.get("gpu_eu_count"),
+        "threads_per_eu": intel.get("gpu_hw_threads_per_eu"),
+        "pci_device_id": intel.get("device_id"),
+    }
