@@ -52,6 +52,13 @@ def test_amx_uses_all_its_tiles():
         assert (row["registers"], row["spill_bytes"]) == (8, 0), row
 
 
+def test_a_users_own_kernel(tmp_path):
+    rows_of("dg2", "dg2_local")  # skips without ocloc
+    assert run_cli("new-kernel", "mine", cwd=tmp_path).returncode == 0
+    (row,) = inspect_kernels(["pvc"], users_file=tmp_path / "mine.cpp").rows
+    assert (row["kernel"], row["status"], row["tile"]) == ("mine", "passed", "8x16x16")
+
+
 def test_the_command_writes_json_and_assembly(tmp_path):
     arguments = ("inspect", "--family", "cdna", "--kernel", "cdna_*")
     done = run_cli(*arguments, "--json", "--asm", tmp_path / "asm")

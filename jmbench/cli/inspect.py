@@ -12,10 +12,15 @@ from jmbench.cli._options import json_option, listed
 @click.command("inspect", short_help="Compile the kernels for a family, and count what comes out.")
 @listed("--family", "NAME", "amx pvc bmg dg2 nvidia cdna, or all. Default: those with a tool.")
 @listed("--kernel", "GLOB", "Only these kernels.")
+@click.option("--kernel-file", metavar="FILE", help="Build and inspect your own kernel instead.")
 @click.option("--asm", metavar="DIR", help="Keep each kernel's assembly in this folder.")
 @json_option
 def command(
-    family: tuple[str, ...], kernel: tuple[str, ...], asm: str | None, json: str | None
+    family: tuple[str, ...],
+    kernel: tuple[str, ...],
+    kernel_file: str | None,
+    asm: str | None,
+    json: str | None,
 ) -> int:
     """Compile the shipped kernels with each family's real back end. This needs no device.
 
@@ -28,8 +33,8 @@ def command(
     from jmbench.results import SCHEMA, strict_json
     from jmbench.runner.parsing import names, words
 
-    families = names(family)
-    survey = inspect_kernels(families, words(kernel), Path(asm) if asm else None)
+    folder, users_file = (Path(path) if path else None for path in (asm, kernel_file))
+    survey = inspect_kernels(names(family), words(kernel), folder, users_file)
     if json:
         document = {
             "schema": SCHEMA,

@@ -12,10 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jmbench.backends.installed import catalogue_document
 from jmbench.errors import InputError, UnavailableError
 from jmbench.inspection.back_end import BackEnd, BuildError, Compiled, Counts
+from jmbench.kernels.building import build
 from jmbench.kernels.catalogue import Kernel, all_kernels, shape_text
+from jmbench.kernels.custom import SPIRV_FAMILIES, file_recipe
 from jmbench.problem import OPS, require_choice
 from jmbench.results import write_atomically
 
@@ -44,10 +45,16 @@ class Survey:
 
 
 def inspect_kernels(
-    families: Sequence[str] = (), patterns: Sequence[str] = (), asm: Path | None = None
+    families: Sequence[str] = (),
+    patterns: Sequence[str] = (),
+    asm: Path | None = None,
+    users_file: Path | None = None,
 ) -> Survey:
     """A missing tool is an error if its family was named, or if nothing else can be inspected."""
-    kernels = _chosen(families, patterns)
+    for family in families:
+        require_choice("family", family, [*BACK_ENDS, "all"])
+    named = [] if "all" in families else families
+    kernels = _matching(_users(users_file, named) if users_file else _shipped(named), patterns)
     if asm:
         try:
             asm.mkdir(parents=True, exist_ok=True)
@@ -80,8 +87,7 @@ def inspect_kernel(kernel: Kernel, back_end: BackEnd, asm: Path | None = None) -
     except BuildError as error:
         reason = str(error)
     else:
-        at_launch = catalogue_document()["local_bytes"].get(kernel.entry, 0)
-        local_bytes = (compiled.counts.local_bytes or 0) + at_launch
+        local_bytes = (compiled.counts.local_bytes or 0) + kernel.local_bytes
         counts = dataclasses.replace(compiled.counts, local_bytes=local_bytes)
         if kernel.tile and not counts.matrix_instructions:
             reason = "its code has no matrix instruction"
@@ -106,26 +112,36 @@ def _compile(kernel: Kernel, back_end: BackEnd) -> Compiled:
         return back_end.compile(kernel, kernel.code, Path(folder))
 
 
-def _chosen(families: Sequence[str], patterns: Sequence[str]) -> list[Kernel]:
-    for family in families:
-        require_choice("family", family, [*BACK_ENDS, "all"])
-    named = [family for family in families if family != "all"]
-    order = named if named and "all" not in families else list(BACK_ENDS)
+def _shipped(families: Sequence[str]) -> list[Kernel]:
+    native = [k for k in all_kernels() if k.engine != "emulated" and k.op in OPS]
+    found = {name: [k for k in native if k.family == name] for name in families or BACK_ENDS}
+    absent = [name for name, kernels in found.items() if not kernels]
+    if absent and (families or len(absent) == len(found)):
+        raise UnavailableError(f"this build has no kernels for {', '.join(absent)}")
+    return [kernel for kernels in found.values() for kernel in kernels]
+
+
+def _users(path: Path, families: Sequence[str]) -> list[Kernel]:
+    """A file in the tile vocabulary takes each family's name; any other states its own."""
     kernels = [
         kernel
-        for kernel in all_kernels()
-        if kernel.family in order and kernel.engine != "emulated" and kernel.op in OPS
+        for family in families or SPIRV_FAMILIES
+        for kernel in build(file_recipe(path, family, emulated=False))
+        if kernel.family == family
     ]
-    built = {kernel.family for kernel in kernels}
-    if absent := [family for family in (named if built else order) if family not in built]:
-        raise UnavailableError(f"this build has no kernels for {', '.join(absent)}")
+    if not kernels:
+        raise UnavailableError(f"{path} has no kernel for {', '.join(families or SPIRV_FAMILIES)}")
+    return kernels
+
+
+def _matching(kernels: list[Kernel], patterns: Sequence[str]) -> list[Kernel]:
     names = sorted({kernel.name for kernel in kernels})
     wanted: set[str] = set()
     for pattern in patterns or ["all"]:
         if not (found := fnmatch.filter(names, "*" if pattern == "all" else pattern)):
             raise InputError(f"no kernel is named {pattern!r}; there are: {', '.join(names)}")
         wanted.update(found)
-    return sorted((k for k in kernels if k.name in wanted), key=lambda k: order.index(k.family))
+    return [kernel for kernel in kernels if kernel.name in wanted]
 
 
 def _open(family: str) -> BackEnd:

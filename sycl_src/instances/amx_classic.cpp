@@ -1,3 +1,4 @@
+// Kernels: classic
 #include "kernels/classic.hpp"
 #include "tile/native.hpp"
 

@@ -1,3 +1,5 @@
+// Kernels: bmg_blocked bmg_large_tile bmg_blocked_row_major bmg_large_tile_row_major
+// Kernels: bmg_small_m bmg_portable classic
 #include "kernels/xe/pvc_kernels.hpp"
 #include "tile/native.hpp"
 

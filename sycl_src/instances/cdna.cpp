@@ -1,3 +1,4 @@
+// Kernels: cdna_portable
 #include "kernels/xe/cdna_kernels.hpp"
 #include "tile/native.hpp"
 

@@ -1,3 +1,4 @@
+// Kernels: dg2_blocked dg2_local classic
 #include "kernels/xe/dg2_kernels.hpp"
 #include "tile/native.hpp"
 

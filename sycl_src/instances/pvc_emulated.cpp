@@ -1,3 +1,5 @@
+// Kernels: pvc_blocked pvc_large_tile pvc_blocked_row_major pvc_large_tile_row_major
+// Kernels: pvc_small_m pvc_portable classic
 #include "kernels/xe/pvc_kernels.hpp"
 #include "tile/emulated.hpp"
 

@@ -29,7 +29,8 @@ struct Surface {
 };
 
 // What the two-dimensional block instructions of Intel's GPUs ask of a surface. These are the
-// limits of SPV_INTEL_2d_block_io, which are narrower than those that joint_matrix states.
+// limits of SPV_INTEL_2d_block_io, narrower than joint_matrix's own, but for the stride: 8 bytes
+// would do there, and 16 lets a lane move four sums at once.
 struct SurfaceLimits {
   static constexpr Index alignment = 64, stride_alignment = 16;
   static constexpr Index least_row_bytes = 64, most_row_bytes = 1 << 24, most_rows = 1 << 24;

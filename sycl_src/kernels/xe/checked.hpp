@@ -26,6 +26,8 @@ struct CheckedGemm {
   // stored as it is, and the lanes add the bias and activate.
   static constexpr bool kLargeTile = tile.m > 16;
   static_assert(block.k == kLine, "a block of K is one cache line of each row of A");
+  static_assert(block.n % 32 == 0 && std::has_single_bit(unsigned{block.m}),
+                "a block's N is a multiple of 32, and its M a power of two");
 
   // One panel is as wide as a sub-group's block. A matrix that is in place is one surface all the
   // same, because its last panel could be narrower than a surface may be.
@@ -142,8 +144,7 @@ struct CheckedGemm {
   // A surface cannot be as high as M may be, so it begins near the block, on a row that is aligned.
   template <class U>
   JM_INLINE static View<U> rows_at(const Source<U>& source, Index m, Corner corner) {
-    constexpr Index kBand = 32;
-    static_assert(kBand % block.m == 0, "a block lies within one band of rows");
+    constexpr Index kBand = std::max(block.m, 32);
     const Index top = corner.row & -kBand;
     return view_of(source, corner, top, sycl::min(kBand, m - top));
   }
@@ -164,22 +165,24 @@ struct CheckedGemm {
 
   JM_INLINE static void finish_stored(View<Sum> stored, const GemmArgs& args, Corner corner,
                                       sycl::sub_group group) {
-    constexpr int kRun = block.n / Config::Arch::sub_group_size;
-    static_assert(kRun * sizeof(Sum) == SurfaceLimits::stride_alignment, "a row is whole runs");
-    sycl::group_barrier(group, sycl::memory_scope::work_group);
-    const int offset = group.get_local_linear_id() * kRun;
-    if (corner.column + offset >= args.n) return;
+    constexpr int kRun = SurfaceLimits::stride_alignment / sizeof(Sum);
     const int rows = sycl::min<Index>(block.m, args.m - corner.row);
-    const auto run_in = [&](Index row) JM_LAMBDA {
-      const Sum* first = stored.first() + offset + row * stored.surface.stride;
-      return *reinterpret_cast<const Run<Sum, kRun>*>(in_global(first).get_raw());
-    };
-    Run<Sum, kRun> next = run_in(0);
+    const int columns = sycl::min<Index>(block.n, args.n - corner.column);
+    sycl::group_barrier(group, sycl::memory_scope::work_group);
 #pragma nounroll
-    for (int row = 0; row < rows; ++row) {
-      const Run<Sum, kRun> run = next;
-      if (row + 1 < rows) next = run_in(row + 1);
-      finish_run<T>(run, args, {corner.matrix, corner.row + row, corner.column + offset});
+    for (int column = group.get_local_linear_id() * kRun; column < columns;
+         column += Config::Arch::sub_group_size * kRun) {
+      const auto run_in = [&](Index row) JM_LAMBDA {
+        const Sum* first = stored.first() + column + row * stored.surface.stride;
+        return *reinterpret_cast<const Run<Sum, kRun>*>(in_global(first).get_raw());
+      };
+      Run<Sum, kRun> next = run_in(0);
+#pragma nounroll
+      for (int row = 0; row < rows; ++row) {
+        const Run<Sum, kRun> run = next;
+        if (row + 1 < rows) next = run_in(row + 1);
+        finish_run<T>(run, args, {corner.matrix, corner.row + row, corner.column + column});
+      }
     }
   }
 };
