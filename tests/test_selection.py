@@ -126,8 +126,8 @@ def test_an_empty_list_means_no_matrix_hardware():
         chosen(gpu, patterns=["bmg_*"])
 
 
-@pytest.mark.parametrize("columns", [8, 16])
-def test_an_unknown_device_with_a_usable_tile_is_not_refused(columns):
+@pytest.mark.parametrize(("columns", "name"), [(8, "dg2_blocked"), (16, "pvc_portable")])
+def test_an_unknown_device_with_a_usable_tile_gets_a_portable_kernel(columns, name):
     types = {"atype": "bf16", "btype": "bf16", "ctype": "fp32", "dtype": "fp32"}
     rows = (
         Combination(msize=64, nsize=64, ksize=64, **types),
@@ -135,7 +135,7 @@ def test_an_unknown_device_with_a_usable_tile_is_not_refused(columns):
     )
     device = recorded("pvc", architecture="unknown", combinations=rows)
     assert known_family(device) is None
-    assert [kernel.tile for kernel in chosen(device)] == [(8, columns, 16)]
+    assert [(k.name, k.tile) for k in chosen(device)] == [(name, (8, columns, 16))]
 
 
 @pytest.mark.parametrize(("hierarchy", "sub_devices"), [("COMPOSITE", 2), ("FLAT", 0)])

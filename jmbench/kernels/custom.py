@@ -14,7 +14,7 @@ from jmbench.problem import Problem
 
 # The header and the type of each family. A user's AMX kernel has the sixteen lanes it expects.
 ARCHITECTURES = {
-    "amx": ("kernels/classic.hpp", "AmxInLanes"),
+    "amx": ("arch/amx.hpp", "AmxInLanes"),
     "pvc": ("arch/pvc.hpp", "Pvc"),
     "bmg": ("arch/bmg.hpp", "Bmg"),
     "dg2": ("arch/dg2.hpp", "Dg2"),

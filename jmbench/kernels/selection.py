@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from jmbench.errors import InputError, UnsupportedError
 from jmbench.kernels.catalogue import Kernel, all_kernels
 from jmbench.kernels.defaults import shipped_choices
+from jmbench.kernels.families import known_family
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
 from jmbench.kernels.tuning import Tuning
@@ -62,6 +63,10 @@ def _defaults(problem: Problem, target: Target, usable: list[Kernel]) -> list[Ke
         return not plan(Choice(kernel, blocking), problem, target).refusal
 
     eligible = {kernel.name: kernel for kernel in usable if kernel.name not in NEVER_DEFAULT}
+    # Of an architecture that we do not know, nothing but its tiles can be relied on.
+    portable = eligible.get(f"{target.family}_portable")
+    if portable and known_family(target.model) is None and accepts(portable):
+        return [portable]
     for family in target.families:
         listed = [eligible[name] for name in shipped_choices(family, problem) if name in eligible]
         if chosen := list(filter(accepts, listed)):

@@ -42,6 +42,8 @@ class Target:
             return f"it is for {kernel.family}, and the architecture is {self.model.architecture}"
         if (kernel.engine == "emulated") != bool(self.emulate):
             return "it needs the real hardware" if self.emulate else "it is for --emulate"
+        if kernel.family == "cdna" and not self.emulate:
+            return "nothing launches on AMD's GPUs; use --emulate cdna, or jmbench inspect"
         if kernel.dtype != dtype and (kernel.dtype, dtype) != ("fp32", "tf32"):
             return f"it is built for {kernel.dtype}, not {dtype}"
         if limit := self._architecture_limit(kernel):

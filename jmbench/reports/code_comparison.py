@@ -11,7 +11,7 @@ from jmbench.results import SCHEMA, PathLike, strict_json
 
 IDENTIFYING = ("family", "kernel", "dtype")
 COUNTS = ("matrix_instructions", "registers", "spill_bytes", "private_bytes", "local_bytes")
-BUILT = ("ok", "built", "compiled", "passed")
+
 
 Kernel = dict[str, Any]
 Kernels = dict[tuple[str, ...], Kernel]
@@ -86,11 +86,11 @@ def code_comparison_json(outcomes: list[CodeOutcome]) -> str:
 
 def _findings(before: Kernel | None, after: Kernel | None) -> list[str]:
     """Worst first. A count that either side could not measure is no evidence."""
-    if before is None or before["status"] not in BUILT:
+    if before is None or before["status"] != "passed":
         return []
     if after is None or after["status"] == "skipped":
         return ["missing"]
-    if after["status"] not in BUILT:
+    if after["status"] != "passed":
         return ["broken"]
     known = (name for name in COUNTS if None not in (before.get(name), after.get(name)))
     grew = {name for name in known if after[name] > before[name]}

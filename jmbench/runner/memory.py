@@ -28,6 +28,8 @@ def fit(cases: list[Case]) -> list[Case]:
     for case in cases:
         if not case.skip_reason:
             sizes = _buffer_sizes(case)
+            if case.cache == "cold" and not problems:
+                sizes.append(max(2 * case.target.device.cache_bytes, 256 << 20))  # the sweep
             harness = on_host + (0 if case.problem in problems else _harness_bytes(case.problem))
             total = on_device + sum(sizes)
             if shortage := _shortage(case.problem, case.target.device, sizes, total, harness):

@@ -22,4 +22,9 @@ struct Amx {
   }
 };
 
+// For a kernel written as for a GPU, which the CPU runtime vectorises across its lanes.
+struct AmxInLanes : Amx {
+  static constexpr int sub_group_size = 16;
+};
+
 }  // namespace jm

@@ -31,7 +31,8 @@ inline std::pair<double, double> time_launches(sycl::queue& queue,
   }
   const auto nanoseconds = last->get_profiling_info<profiling::command_end>() -
                            first->get_profiling_info<profiling::command_start>();
-  return {nanoseconds * 1e-6, wall_ms};
+  // More than the host saw means that the device's counter has wrapped.
+  return {std::min(nanoseconds * 1e-6, wall_ms), wall_ms};
 }
 
 // Reads a buffer with every core, which pushes all else out of the CPU's caches.

@@ -1,3 +1,4 @@
+// Kernels: amx_blocked
 #include "arch/amx.hpp"
 
 #include "kernels/cpu/amx_micro.hpp"

@@ -1,3 +1,4 @@
+// Kernels: simd_avx2
 #include "kernels/cpu/blocked.hpp"
 #include "kernels/cpu/peak.hpp"
 #include "kernels/cpu/simd_micro.hpp"

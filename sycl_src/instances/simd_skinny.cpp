@@ -1,3 +1,4 @@
+// Kernels: simd_skinny
 #include "kernels/cpu/blocked.hpp"
 #include "kernels/cpu/simd_micro.hpp"
 

@@ -13,11 +13,6 @@
 
 namespace jm {
 
-// That program leaves the CPU runtime to vectorise it across sixteen lanes.
-struct AmxInLanes : Amx {
-  static constexpr int sub_group_size = 16;
-};
-
 struct Published {
   Shape block;
   int side, side_from_4096;  // of a work-group's square of C; powers of two

@@ -4,7 +4,7 @@ from jmbench.errors import InputError
 from jmbench.reports.code_comparison import compare_code, parse_inspection
 from jmbench.reports.gate import Gate
 
-KERNEL = {"family": "pvc", "kernel": "tiled", "dtype": "bf16", "status": "ok"} | {
+KERNEL = {"family": "pvc", "kernel": "tiled", "dtype": "bf16", "status": "passed"} | {
     "matrix_instructions": 32,
     "registers": 128,
     "spill_bytes": 64,

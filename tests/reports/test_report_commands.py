@@ -8,7 +8,7 @@ from made_up import record, run
 from jmbench.cli import main
 from jmbench.results import load_run, save_run
 
-KERNEL = {"family": "pvc", "kernel": "tiled", "dtype": "bf16", "status": "ok", "spill_bytes": 0}
+KERNEL = {"family": "pvc", "kernel": "tiled", "dtype": "bf16", "status": "passed", "spill_bytes": 0}
 
 
 @pytest.fixture

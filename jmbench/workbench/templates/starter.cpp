@@ -16,6 +16,8 @@ struct Gemm {
   static constexpr Layout b_layout = Arch::has_vnni ? Layout::vnni : Layout::row_major;
   static constexpr int vnni = Arch::has_vnni ? vnni_factor<bf16> : 1;
   static constexpr Index local_bytes = finish_bytes_per_sub_group<tile>;
+  template <class Tile>
+  using Two = typename Tiles::template Several<Tile, 2>;
 
   struct Args : GemmArgs {
     Shape padded;
@@ -57,20 +59,23 @@ struct Gemm {
     const Index across = args.padded.n / block.n, id = item.get_group(0);
     const Index top = id / across * block.m, left = id % across * block.n;
 
-    typename Tiles::template Sum<float, tile.m, tile.n> sums[2][2];
-    typename Tiles::template A<bf16, tile.m, tile.k> a[2];
-    typename Tiles::template B<bf16, tile.k, tile.n, b_layout> b[2];
-    unrolled<4>([&](int i) JM_LAMBDA { tiles.fill(sums[i / 2][i % 2], 0.f); });
+    Two<Two<typename Tiles::template Sum<float, tile.m, tile.n>>> sums;
+    Two<typename Tiles::template A<bf16, tile.m, tile.k>> a;
+    Two<typename Tiles::template B<bf16, tile.k, tile.n, b_layout>> b;
+    const auto both = [](auto body) JM_LAMBDA { Tiles::template each<2>(body); };
+
+    both([&](auto i) JM_LAMBDA { both([&](auto j) JM_LAMBDA { tiles.fill(sums[i][j], 0.f); }); });
     for (Index k = 0; k < args.k; k += tile.k) {
-      unrolled<2>([&](int i) JM_LAMBDA {
-        tiles.load(a[i], in_global(args.a.template at<bf16>(0, top + i * tile.m, k)),
-                   args.padded.k);
-        tiles.load(b[i], in_global(args.b.template at<bf16>(0, k, left + i * tile.n)),
-                   args.padded.n * vnni);
+      both([&](auto i) JM_LAMBDA {
+        const bf16* rows = args.a.template at<bf16>(0, top + i * tile.m, k);
+        const bf16* columns = args.b.template at<bf16>(0, k, left + i * tile.n);
+        tiles.load(a[i], in_global(rows), args.padded.k);
+        tiles.load(b[i], in_global(columns), args.padded.n * vnni);
       });
-      unrolled<4>([&](int i) JM_LAMBDA { tiles.mad(sums[i / 2][i % 2], a[i / 2], b[i % 2]); });
+      both([&](auto i)
+               JM_LAMBDA { both([&](auto j) JM_LAMBDA { tiles.mad(sums[i][j], a[i], b[j]); }); });
     }
-    finish<bf16, tile>(tiles, sums, args, {0, top, left}, item.get_sub_group(), local);
+    finish_tiles<bf16, tile, 2, 2>(tiles, sums, args, {0, top, left}, item.get_sub_group(), local);
   }
 };
 
