@@ -58,7 +58,8 @@ Launch launch(const typename Kernel::Args& args, Grid grid) {
 template <class Kernel>
 KernelInfo info_of() {
   KernelInfo info = Kernel::describe();
-  info.entry = entry_name<Kernel>();
+  // A kernel that chooses among several entries has no Args, and names the main one itself.
+  if constexpr (requires { typename Kernel::Args; }) info.entry = entry_name<Kernel>();
   info.plan = &Kernel::plan;
   return info;
 }

@@ -1,0 +1,64 @@
+// Rung 1: one work-item for each element of C, and no matrix hardware.
+//
+// Every multiply-add waits for two loads. This is also what runs a type that the tiles lack.
+#pragma once
+
+#include <string_view>
+
+#include "kernels/ladder/rung.hpp"
+
+namespace jm::ladder {
+
+template <class Tiles, class T>
+struct Scalar {
+  static constexpr int kRows = 8, kColumns = 32;  // of a work-group
+  using Sum = SumOf<T>;
+  using Args = GemmArgs;
+  static constexpr auto properties = syclex::properties{};
+
+  static KernelInfo describe() {
+    return {.name = "ladder1_scalar",
+            .summary = "one work-item for each element of C, on the vector unit",
+            .family = Tiles::Arch::family,
+            .engine = std::string_view(Tiles::engine) == "emulated" ? "emulated" : "simd",
+            .dtype = type_of<T>,
+            .min_architecture = min_architecture_of<typename Tiles::Arch>};
+  }
+
+  static Plan plan(const Request& request) {
+    const Problem& problem = request.problem;
+    const Index groups = problem.batch * ceil_div(problem.m, kRows) * ceil_div(problem.n, kColumns);
+    return {.launches = {launch<Scalar>(request.gemm_args(), {groups, kRows * kColumns})}};
+  }
+
+  JM_INLINE static void run(const Args& args, Item item, std::byte*) {
+    const Index down = ceil_div(args.m, kRows), across = ceil_div(args.n, kColumns);
+    const Index group = item.get_group(0), matrix = group / across / down;
+    const Index row = group / across % down * kRows + item.get_local_id(0) / kColumns;
+    const Index column = group % across * kColumns + item.get_local_id(0) % kColumns;
+    if (row >= args.m || column >= args.n) return;
+
+    Sum sum = 0;
+    for (Index k = 0; k < args.k; ++k) {
+      sum += widen(*args.a.at<T>(matrix, row, k)) * widen(*args.b.at<T>(matrix, k, column));
+    }
+    if (args.c.bias) sum += static_cast<const Sum*>(args.c.bias)[column];
+    with_activation<Sum>(args.c.epilogue,
+                         [&](auto activation) JM_LAMBDA { sum = activation(sum); });
+    with_output_type<T>(args.c.type, [&]<class Out>(Out) JM_LAMBDA {
+      *args.c_at<Out>(matrix, row, column) = narrow<Out>(sum);
+    });
+  }
+
+ private:
+  // In SPIR-V, bfloat16's own conversion is a call.
+  JM_INLINE static Sum widen(T value) {
+    if constexpr (std::is_same_v<T, bf16>) {
+      return sycl::bit_cast<float>(std::uint32_t{sycl::bit_cast<std::uint16_t>(value)} << 16);
+    } else {
+      return value;
+    }
+  }
+};
+
+}  // namespace jm::ladder
