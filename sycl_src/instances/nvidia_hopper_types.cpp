@@ -1,0 +1,16 @@
+// Kernels: hopper hopper_stream_k peak_matrix
+#include "kernels/hopper/kernels.hpp"
+#include "kernels/hopper/peak.hpp"
+
+using namespace jm;
+using hopper::Sizes;
+
+// Fewer blocks than bf16 has, for the sake of the build's time.
+template <class T>
+using Hopper = hopper::Persistent<T, Sizes{.consumers = 2, .width = 256, .slots = 2, .held = 4},
+                                  Sizes{.consumers = 2, .width = 64, .slots = 2, .held = 0}>;
+template <class T>
+using Peak = nvidia::Peak<hopper::WgmmaProbe<T>>;
+
+JM_EXPORT_KERNELS(Hopper<fp16>, Hopper<tf32>, Hopper<int8>, hopper::StreamK<fp16>,
+                  hopper::StreamK<tf32>, hopper::StreamK<int8>, Peak<fp16>, Peak<tf32>, Peak<int8>)

@@ -1,0 +1,68 @@
+// Chooses among the built blocks by the shape of the problem.
+#pragma once
+
+#include <cmath>
+#include <span>
+
+#include "kernels/hopper/gemm.hpp"
+
+namespace jm::hopper {
+
+struct Choice {
+  Shape block;
+  int local_bytes, group_size;
+  Launch (*launch)(const Args&, Grid);
+  int cluster = 1;
+
+  template <class Config>
+  static constexpr Choice of() {
+    return {Config::block, Config::local_bytes, Config::group_size, &jm::launch<Gemm<Config>>};
+  }
+
+  // Roughly, to rank choices by. Whole waves count, so a block that wastes less of the last wave
+  // can beat a larger one.
+  double cycles(const Request& request) const {
+    const Problem& problem = request.problem;
+    const auto [m, n, k] = block;
+    const double jobs =
+        double(problem.batch) * ceil_div(problem.m, m * cluster) * ceil_div(problem.n, n);
+    const double waves = std::ceil(jobs / (request.device.compute_units / cluster));
+    // Local memory moves one row a cycle, and a step is as quick as it can be filled and read.
+    const double step = m + n + m / kInstructionRows * (kInstructionRows + n);
+    // Sharing B saves a little power, which counts only over many waves.
+    const double saving = cluster == 2 && n > 128 && waves >= 8 ? 0.99 : 1;
+    const double multiplying = ceil_div(problem.k, k) * step * saving;
+    const double writing = std::min<Index>(m, problem.m) * std::min<Index>(n, problem.n) / 6.0;
+    return multiplying + (waves - 1) * (std::max(multiplying, writing) + 300) + writing +
+           200 * cluster;
+  }
+};
+
+// A knob of 0 leaves the choice open. There is none if the knobs name a block that is not built.
+inline std::optional<Choice> choose(const Request& request, std::span<const Choice> built) {
+  const auto allows = [&](const char* knob, Index value) {
+    return request.knob(knob) == 0 || request.knob(knob) == value;
+  };
+  std::optional<Choice> best;
+  for (Choice choice : built) {
+    for (const int cluster : {1, 2}) {
+      choice.cluster = cluster;
+      if (allows("wg_m", choice.block.m) && allows("wg_n", choice.block.n) &&
+          allows("cluster", cluster) && (!best || choice.cycles(request) < best->cycles(request))) {
+        best = choice;
+      }
+    }
+  }
+  return best;
+}
+
+inline Plan refuse_block(std::span<const Choice> built) {
+  std::string valid;
+  for (const Choice& choice : built) {
+    valid += (valid.empty() ? "" : ", ") + std::to_string(choice.block.m) + " by " +
+             std::to_string(choice.block.n);
+  }
+  return Plan::refuse("that wg_m and wg_n are not built; choose from " + valid);
+}
+
+}  // namespace jm::hopper

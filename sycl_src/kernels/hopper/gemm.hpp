@@ -1,0 +1,46 @@
+// GEMM on Hopper's own instructions: one persistent work-group on each multiprocessor.
+//
+// One work-item, the producer, has the copy engine fill a ring of stages: A from where it lies, and
+// B from blocks that were packed as wgmma reads them. Consumer warp-groups multiply each stage as
+// it lands, and meanwhile send their previous block to C. The copy engine pads A with zeros, and B
+// is packed with them, so only the stores know of edges.
+//
+// The last block has no next one to hide its stores behind. So the warp-groups take its last `lead`
+// steps in turn, and one writes its rows while the next still multiplies.
+#pragma once
+
+#include "core/entry.hpp"
+#include "kernels/hopper/consumer.hpp"
+#include "kernels/hopper/producer.hpp"
+
+namespace jm::hopper {
+
+template <class Config>
+struct Gemm {
+  using Args = hopper::Args;
+  static constexpr auto properties =
+      syclex::properties{syclex::max_linear_work_group_size<Config::group_size>};
+
+  JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
+    const int id = item.get_local_id(0), warp = uniform(id / kWarp), group = item.get_group(0);
+    if (id == Config::consumer_warps * kWarp) prefetch_tensor_map(args.a_map);
+    if (id == 0) Ring<Config>(local).create_barriers(args.schedule.cluster);
+    publish_barriers();
+    StartsEarly::wait_for_launch_ahead();
+
+    if (warp >= Config::consumer_warps) {
+      if constexpr (Config::moves_registers) shrink_registers<Config::producer_registers>();
+      if (warp == Config::consumer_warps && elect_one()) produce<Config>(args, group, local);
+    } else {
+      if constexpr (Config::moves_registers) grow_registers<Config::consumer_registers>();
+      Consumer<Config> consumer(args, group, warp, local);
+      if constexpr (Config::stream_k) {
+        consumer.run_share_of_steps();
+      } else {
+        consumer.run_whole_blocks();
+      }
+    }
+  }
+};
+
+}  // namespace jm::hopper

@@ -1,0 +1,45 @@
+// Hopper's ceiling: wgmma on operands that never leave local memory.
+#pragma once
+
+#include "kernels/hopper/wgmma.hpp"
+#include "kernels/nvidia_peak.hpp"
+
+namespace jm::hopper {
+
+template <class T>
+struct WgmmaProbe {
+  static constexpr int kWidth = 256, kSteps = 512, kBytesOfA = kInstructionRows * kRowBytes;
+  static constexpr int group_size = 2 * kWarpGroup, groups_per_unit = 1, words = 1;
+  // More than is used, so that no two work-groups share a multiprocessor.
+  static constexpr int local_bytes = 128 * 1024;
+  static constexpr double flops =
+      2.0 * 2 * kInstructionRows * kWidth * kRowBytes / sizeof(Stored<T>) * kSteps;
+
+  static KernelInfo describe() {
+    return {.name = "peak_matrix",
+            .summary = "wgmma on local memory alone",
+            .engine = "native",
+            .dtype = type_of<T>,
+            .tile = {kInstructionRows, kWidth, kInstructionBytes / sizeof(Stored<T>)},
+            .min_architecture = 90,
+            .max_architecture = 90};
+  }
+
+  JM_INLINE static void run(Item item, std::uint32_t* memory, std::byte* local) {
+    for (int i = item.get_local_id(0); i < (kBytesOfA + kWidth * kRowBytes) / 4; i += group_size) {
+      reinterpret_cast<std::uint32_t*>(local)[i] = nvidia::scrambled(i);
+    }
+    JM_PTX("fence.proxy.async.shared::cta; bar.sync 0;" :: : "memory");
+    const Rows a = Rows::at(ptx::local_address(local));
+    Sums<kWidth> sums = {};
+#pragma nounroll
+    for (int step = 0; step < kSteps; ++step) {
+      start_products<T, kWidth>(sums, a, a.after(kBytesOfA), step > 0);
+      wait_for_products<1>();
+    }
+    wait_for_sums(sums);
+    memory[item.get_local_id(0)] = sums[0];
+  }
+};
+
+}  // namespace jm::hopper

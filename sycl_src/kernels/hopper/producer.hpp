@@ -1,0 +1,47 @@
+// The one work-item that has the copy engine fill the ring.
+#pragma once
+
+#include "kernels/hopper/args.hpp"
+#include "kernels/hopper/ring.hpp"
+
+namespace jm::hopper {
+
+// In a pair, each work-group fetches half of B for both.
+template <class Config>
+JM_INLINE void copy_b(const Args& args, const Ring<Config>& ring, Index index, int rank) {
+  constexpr int kHalf = Config::b_bytes / 2;
+  const std::byte* b = args.packed_b + index * Config::b_bytes;
+  if (args.schedule.cluster == 1) return copy_bytes(ring.b(), b, Config::b_bytes, ring.filled());
+  copy_bytes_to_pair(ring.b() + rank * kHalf, b + rank * kHalf, kHalf, ring.filled());
+}
+
+template <class Config>
+JM_INLINE void produce(const Args& args, int group, std::byte* local) {
+  const Schedule& schedule = args.schedule;
+  const int rank = schedule.rank_of(group);
+  Ring<Config> ring(local);
+  for (int turn = 0;; ++turn) {
+    const Work work = schedule.work_of<Config::stream_k>(group, turn);
+    const Position at = schedule.position_of(work.job, rank);
+    const int b_block = at.matrix * args.b_blocks_across + at.across;
+    // Every other block runs down K backwards, and so starts with what is still in L2.
+    const bool backwards = !Config::stream_k && turn % 2;
+
+#pragma nounroll
+    for (int i = 0; i < work.steps; ++i, ring.advance()) {
+      const int step = work.first_step + (backwards ? work.steps - 1 - i : i);
+      ring.wait_until_freed();
+      ring.filled().arrive_expecting(args.a_box_bytes + Config::b_bytes);
+      copy_box(ring.a(), args.a_map, step * Config::block.k, at.down * Config::block.m,
+               args.a.batch_stride ? at.matrix : 0, ring.filled());
+      copy_b(args, ring, Index{b_block} * schedule.steps.value() + step, rank);
+    }
+    if (work.is_last) break;
+  }
+  if (schedule.cluster == 1) return;
+  // These barriers must outlive the last arrival from the other work-group.
+#pragma nounroll
+  for (int i = 0; i < Config::stages; ++i, ring.advance()) ring.wait_until_freed();
+}
+
+}  // namespace jm::hopper
