@@ -27,7 +27,7 @@ def test_any_problem(name, family, problem):
     "problem",
     [
         Problem(128, 128, 192),  # whole blocks, so A is read where it lies
-        Problem(9 * 128 + 1, 130, 5),  # more than one band of blocks
+        Problem(2049, 130, 5),  # more than one band of blocks
         Problem(3, 5, 1001, batch=2),  # rows that take several stretches to realign
     ],
     ids=lambda problem: problem.shape,

@@ -52,10 +52,24 @@ JM_INLINE Value opaque(Value value) {
   return value;
 }
 
-// Activations on the special-function unit, in half the instructions of the portable ones.
+// For WideFinish. The activations use the special-function unit, and so take two thirds of the
+// portable ones' instructions.
 class Math {
  public:
   JM_INLINE static int opaque(int value) { return ptx::opaque(value); }
+
+  // Marks C as the first to leave L2, which A and B need more.
+  template <class Value>
+  JM_INLINE static void store(Value* target, Value value) {
+    if constexpr (sizeof value == 16) {
+      JM_PTX("st.global.cs.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(target), "r"(value[0]),
+             "r"(value[1]), "r"(value[2]), "r"(value[3]));
+    } else if constexpr (sizeof value == 4) {
+      JM_PTX("st.global.cs.b32 [%0], %1;" ::"l"(target), "r"(sycl::bit_cast<std::uint32_t>(value)));
+    } else {
+      *target = value;
+    }
+  }
 
   template <class Sum, class Body>
   JM_INLINE static void with_activation(Epilogue epilogue, Body body) {

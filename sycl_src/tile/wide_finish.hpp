@@ -16,6 +16,11 @@ struct PortableMath {
     jm::with_activation<Sum>(epilogue, body);
   }
   JM_INLINE static int opaque(int value) { return value; }
+
+  template <class Value>
+  JM_INLINE static void store(Value* target, Value value) {
+    *target = value;
+  }
 };
 
 // Where a strip goes, and how much of it lies inside C. Either count may be negative.
@@ -96,9 +101,9 @@ class WideFinish {
       using Bits = std::conditional_t<sizeof(Out) == 2, std::uint16_t, std::uint32_t>;
       Vector<Bits, 4> bits;
       unrolled<4>([&](int i) JM_LAMBDA { bits[i] = sycl::bit_cast<Bits>(narrow<Out>(values[i])); });
-      *reinterpret_cast<Vector<Bits, 4>*>(target) = bits;
+      Math::store(reinterpret_cast<Vector<Bits, 4>*>(target), bits);
     } else {
-      *target = narrow<Out>(*values);
+      Math::store(target, narrow<Out>(*values));
     }
   }
 };

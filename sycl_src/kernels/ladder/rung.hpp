@@ -43,7 +43,7 @@ struct Args : GemmArgs {
 // A work-group's block of the problem, and the calling sub-group's part of that block.
 template <class Config>
 struct Place {
-  static constexpr std::uint32_t kBand = 8;
+  static constexpr std::uint32_t kBand = 2048 / Config::block.m;
   int matrix, top, left, part_top, part_left;
   GlobalMatrix<typename Config::T, Layout::row_major> a;
   GlobalMatrix<typename Config::T, Config::b_layout> b;
