@@ -15,6 +15,7 @@ using WithPtx =
 JM_EXPORT_KERNELS(Ladder::Rung1, Ladder::Rung2, Ladder::Rung3, Ladder::Rung4, Ladder::Rung5,
                   ladder::Ldmatrix<WithPtx<bf16>>, ladder::Pipeline<WithPtx<bf16>>,
                   ladder::Pipeline<WithPtx<fp16>>, ladder::Pipeline<WithPtx<tf32>>,
-                  ladder::Scalar<Tiles, float>, ladder::Scalar<Tiles, int8>,
+                  ladder::Scalar<Tiles, float>,
+                  ladder::DoubleBuffer<ladder::Config<Tiles, int8, Ladder::kBlocked>>,
                   nvidia::Peak<nvidia::TileProbe<bf16>>, nvidia::Peak<nvidia::TileProbe<fp16>>,
                   nvidia::Peak<nvidia::TileProbe<tf32>>, nvidia::Peak<nvidia::MemoryProbe>)
