@@ -8,15 +8,16 @@ from jmbench.problem import Problem
 
 no_avx512 = pytest.mark.skipif("avx512" not in host.vector_units(), reason="needs AVX-512")
 real_amx = pytest.mark.hardware("amx")
+AMX = ("amx_blocked", "amx_skinny")
 INSTANCES = [
     *(("simd_avx2", None, dtype) for dtype in ("bf16", "fp16", "tf32", "fp32", "int8")),
     *(("simd_skinny", None, dtype) for dtype in ("bf16", "fp16", "int8")),
-    *(("amx_blocked", "amx", dtype) for dtype in ("bf16", "fp16", "int8")),
+    *((name, "amx", dtype) for name in AMX for dtype in ("bf16", "fp16", "int8")),
     *(
         pytest.param("simd_avx512", None, t, marks=no_avx512)
         for t in ("bf16", "fp16", "fp32", "int8")
     ),
-    *(pytest.param("amx_blocked", None, dtype, marks=real_amx) for dtype in ("bf16", "int8")),
+    *(pytest.param(name, None, t, marks=real_amx) for name in AMX for t in ("bf16", "int8")),
 ]
 
 
@@ -35,7 +36,7 @@ def test_any_problem_at_any_blocking(name, emulate, dtype, data):
             },
             "band": st.integers(1, 3),
             "pack_ahead": st.integers(0, 1),
-            "prefetch": st.integers(0, int(name == "amx_blocked")),
+            "prefetch": st.integers(0, int(name in AMX)),
             "stream": st.integers(0, int(problem.n % 32 == 0)),
         }
     )

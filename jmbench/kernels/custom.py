@@ -12,9 +12,9 @@ from jmbench.kernels.selection import nearest_instance
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 
-# The header and the type of each family. A user's AMX kernel has the sixteen lanes it expects.
+# The header and the type of each family.
 ARCHITECTURES = {
-    "amx": ("arch/amx.hpp", "AmxInLanes"),
+    "amx": ("arch/amx.hpp", "Amx"),
     "pvc": ("arch/pvc.hpp", "Pvc"),
     "bmg": ("arch/bmg.hpp", "Bmg"),
     "dg2": ("arch/dg2.hpp", "Dg2"),

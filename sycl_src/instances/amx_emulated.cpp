@@ -1,4 +1,4 @@
-// Kernels: amx_blocked
+// Kernels: amx_blocked amx_skinny
 #include "arch/amx.hpp"
 
 #include "kernels/cpu/amx_micro.hpp"
@@ -7,5 +7,8 @@
 
 template <class T>
 using Blocked = jm::cpu::BlockedGemm<jm::cpu::AmxMicro<jm::EmulatedTiles<jm::Amx>, T>>;
+template <class T>
+using Skinny = jm::cpu::BlockedGemm<jm::cpu::AmxMicro<jm::EmulatedTiles<jm::Amx>, T, 1, 2>>;
 
-JM_EXPORT_KERNELS(Blocked<jm::bf16>, Blocked<jm::fp16>, Blocked<jm::int8>)
+JM_EXPORT_KERNELS(Blocked<jm::bf16>, Blocked<jm::fp16>, Blocked<jm::int8>, Skinny<jm::bf16>,
+                  Skinny<jm::fp16>, Skinny<jm::int8>)

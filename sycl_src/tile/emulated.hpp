@@ -54,7 +54,7 @@ class EmulatedTiles {
   }
 
   JM_INLINE EmulatedTiles(Item item, Watch* watch, Span local = {})
-      : rules_(item, watch, local), lane_(item.get_sub_group().get_local_linear_id()) {}
+      : rules_(item, watch, local), lane_(lane_in<Arch>(item.get_sub_group())) {}
 
   template <class SumTile, class T>
   JM_INLINE void fill(SumTile& tile, T value) const {

@@ -76,7 +76,8 @@ template <class T, Shape tile, int down, int across, class Tiles, class Sums>
 JM_INLINE void finish_tiles(const Tiles& tiles, Sums& sums, const GemmArgs& args, Corner corner,
                             sycl::sub_group group, std::byte* staging) {
   using Sum = SumOf<T>;
-  constexpr int kLanes = Tiles::Arch::sub_group_size;
+  using Arch = typename Tiles::Arch;
+  constexpr int kLanes = Arch::sub_group_size;
   constexpr int kRun = std::clamp(tile.m * tile.n / kLanes, 2, 8), kRunsAcross = tile.n / kRun;
   const auto staged = in_local(reinterpret_cast<Sum*>(staging));
 
@@ -91,14 +92,14 @@ JM_INLINE void finish_tiles(const Tiles& tiles, Sums& sums, const GemmArgs& args
         if (turn == i * across + j) tiles.store(sums[i][j], staged, tile.n);
       });
     });
-    sycl::group_barrier(group);
+    wait_for_lanes<Arch>(group);
 #pragma nounroll
-    for (unsigned run = group.get_local_linear_id(); run < tile.m * kRunsAcross; run += kLanes) {
+    for (unsigned run = lane_in<Arch>(group); run < tile.m * kRunsAcross; run += kLanes) {
       const Corner at{corner.matrix, top + run / kRunsAcross, left + run % kRunsAcross * kRun};
       if (at.row >= args.m || at.column >= args.n) continue;
       finish_run<T>(reinterpret_cast<const Run<Sum, kRun>*>(staged.get_raw())[run], args, at);
     }
-    sycl::group_barrier(group);
+    wait_for_lanes<Arch>(group);
   }
 }
 

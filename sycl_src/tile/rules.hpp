@@ -20,11 +20,15 @@ class Rules {
 
   JM_INLINE ~Rules() {
     if (breach_ == Violation::none) return;
-    sycl::atomic_ref<std::int32_t, sycl::memory_order::relaxed, sycl::memory_scope::device,
-                     sycl::access::address_space::global_space>
-        word(reinterpret_cast<std::int32_t&>(watch_->violation));
-    std::int32_t none = 0;
-    word.compare_exchange_strong(none, static_cast<std::int32_t>(breach_));
+    if constexpr (Arch::sub_group_size == 1) {
+      watch_->violation = breach_;  // an atomic is not for such a kernel: see kOneWorkItem
+    } else {
+      sycl::atomic_ref<std::int32_t, sycl::memory_order::relaxed, sycl::memory_scope::device,
+                       sycl::access::address_space::global_space>
+          word(reinterpret_cast<std::int32_t&>(watch_->violation));
+      std::int32_t none = 0;
+      word.compare_exchange_strong(none, static_cast<std::int32_t>(breach_));
+    }
   }
 
   // False once any rule is broken: the work-item's later accesses are left out too.

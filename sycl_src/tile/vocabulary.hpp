@@ -9,7 +9,7 @@
 //   where Arch::has_checked_access
 #pragma once
 
-#include "core/types.hpp"
+#include "core/vector.hpp"
 
 namespace jm {
 
@@ -56,5 +56,27 @@ template <class T>
 JM_INLINE auto in_local(T* address) {
   return in_space<sycl::access::address_space::local_space>(address);
 }
+
+// A sub-group of one work-item must not be asked anything: see kOneWorkItem.
+template <class Arch>
+JM_INLINE unsigned lane_in(sycl::sub_group group) {
+  if constexpr (Arch::sub_group_size == 1) return 0;
+  return group.get_local_linear_id();
+}
+
+template <class Arch>
+JM_INLINE void wait_for_lanes(sycl::sub_group group) {
+  if constexpr (Arch::sub_group_size > 1) sycl::group_barrier(group);
+}
+
+// The kernel properties that give a family its sub-groups.
+template <class Arch>
+constexpr auto sub_groups_of = [] {
+  if constexpr (Arch::sub_group_size == 1) {
+    return kOneWorkItem;
+  } else {
+    return syclex::properties{syclex::sub_group_size<Arch::sub_group_size>};
+  }
+}();
 
 }  // namespace jm

@@ -22,8 +22,7 @@ struct Gemm {
   struct Args : GemmArgs {
     Shape padded;
   };
-  static constexpr auto properties =
-      syclex::properties{syclex::sub_group_size<Arch::sub_group_size>};
+  static constexpr auto properties = sub_groups_of<Arch>;
 
   static KernelInfo describe() {
     return {.name = "my_gemm",

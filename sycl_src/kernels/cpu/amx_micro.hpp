@@ -24,8 +24,9 @@ class AmxMicro {
   static constexpr bool has_prefetch = true;
 
   static KernelInfo describe() {
-    return {.name = "amx_blocked",
-            .summary = "2x2 AMX tiles over packed strips, blocked for L2, with software prefetch",
+    return {.name = down > 1 ? "amx_blocked" : "amx_skinny",
+            .summary = down > 1 ? "2x2 AMX tiles over packed strips, blocked for L2, with prefetch"
+                                : "for up to 16 rows: one tile of A, while B streams by",
             .family = Tiles::Arch::family,
             .engine = Tiles::engine,
             .tile = tile};

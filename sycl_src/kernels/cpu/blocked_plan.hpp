@@ -19,7 +19,7 @@ KernelInfo BlockedGemm<Micro>::describe() {
   info.dtype = type_of<T>;
   info.sub_group_block = step;
   info.knobs = {in_units("wg_m", step.m, block.m, {32, 64, 128, 192, 256, 384}),
-                in_units("wg_n", step.n, block.n, {64, 128, 256, 512, 1024}),
+                in_units("wg_n", step.n, block.n, {32, 64, 128, 256, 512, 1024}),
                 {"wg_k", block.k, {256, 512, 1024, 2048}},
                 {"band", 4, {1, 4, 16}},
                 {"pack_ahead", 0, {0, 1}},
