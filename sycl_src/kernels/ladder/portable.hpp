@@ -15,7 +15,7 @@ struct Portable {
   static constexpr Shape tile = Arch::template tile<bf16>;
   // A warp has 32 KB of registers, and one of Intel's sub-groups 4 or 8 KB.
   static constexpr Sizes kBlocked =
-      Arch::sub_group_size == 32 ? Sizes{{128, 128, 64}, 64, 64} : Sizes{{128, 128, 32}, 32, 32};
+      Arch::sub_group_size == 32 ? Sizes{{128, 128, 64}, 64, 64} : Sizes{{64, 128, 32}, 16, 32};
 
   using Rung1 = Scalar<Tiles, bf16>;
   using Rung2 =
