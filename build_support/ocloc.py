@@ -12,7 +12,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from downloads import ToolchainError, announce, cache_dir, is_offline
+from jmbench.cache import cache_dir, is_offline
+from jmbench.errors import UnavailableError
+from jmbench.toolchain.downloads import announce
 
 PACKAGES = ("intel-ocloc", "libigc2", "libigdfcl2", "libigc2-tools")
 DEFAULT_MIRROR = "http://deb.debian.org/debian"
@@ -32,11 +34,11 @@ def fetch_ocloc() -> Path:
     if launcher.exists():
         return launcher
     if is_offline():
-        raise ToolchainError(
+        raise UnavailableError(
             f"ocloc is not in the cache, and JMBENCH_OFFLINE is set; unset it, {ELSEWHERE}"
         )
     if not (shutil.which("apt-get") and shutil.which("dpkg-deb") and KEYRING.exists()):
-        raise ToolchainError(
+        raise UnavailableError(
             f"fetching ocloc needs apt and debian-archive-keyring; install those, {ELSEWHERE}"
         )
     cache_dir().mkdir(parents=True, exist_ok=True)
@@ -74,7 +76,7 @@ def _install(launcher: Path) -> None:
             _run("dpkg-deb", "--extract", package, root)
         programs = sorted(root.glob("usr/bin/ocloc*"))
         if not programs:
-            raise ToolchainError("Debian's intel-ocloc holds no ocloc")
+            raise UnavailableError("Debian's intel-ocloc holds no ocloc")
         (root / launcher.name).write_text(LAUNCHER.format(name=programs[-1].name))
         (root / launcher.name).chmod(0o755)
         _run(root / launcher.name, "--version")
@@ -110,13 +112,13 @@ def _run(*command: str | Path) -> None:
     if done.returncode:
         lines = done.stderr.splitlines() or [f"{command[0]} gave status {done.returncode}"]
         cause = next((line for line in lines if line.startswith("E:")), lines[-1])
-        raise ToolchainError(f"could not fetch ocloc ({cause}); try again, {ELSEWHERE}")
+        raise UnavailableError(f"could not fetch ocloc ({cause}); try again, {ELSEWHERE}")
 
 
 def main() -> None:
     try:
         print(f"jmbench: ocloc is {shutil.which('ocloc') or fetch_ocloc()}")
-    except (ToolchainError, OSError) as error:
+    except (UnavailableError, OSError) as error:
         sys.exit(f"jmbench: {error}")
 
 

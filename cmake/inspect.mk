@@ -7,4 +7,4 @@ inspect: build inspect-tools
 	$(BIN)/jmbench inspect $(INSPECT_ARGS)
 
 inspect-tools:
-	@$(PYTHON) build_support/ocloc.py
+	@$(PYTHON) -m build_support.ocloc

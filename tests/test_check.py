@@ -162,6 +162,6 @@ def test_a_sampled_check_crosses_every_tile_and_finds_any_nan(monkeypatch):
 
 
 def test_the_reference_activations_match_scipy():
-    x = np.linspace(-40, 40, 20001)
+    x = np.append(np.linspace(-40, 40, 20001), [-1e30, 1e30])
     for name, truth in (("gelu", tanh_form(x)), ("gelu_erf", erf_form(x)), ("silu", x * expit(x))):
         np.testing.assert_allclose(ACTIVATIONS[name](x), truth, rtol=0, atol=1e-8)

@@ -9,6 +9,7 @@ from support import assert_kernel_passes, kernel_named, ragged_problems, target_
 
 from jmbench.kernels.catalogue import all_kernels
 from jmbench.kernels.planning import Choice, plan
+from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 
@@ -126,3 +127,12 @@ def test_more_rows_than_a_surface_may_have_are_planned():
     outcome = planned("pvc_blocked", "pvc", Problem(2**26, 64, 64))
     assert not outcome.refusal
     assert outcome.launches[-1].groups == 2**26 // 256
+
+
+@pytest.mark.parametrize(("family", "dtype"), [("pvc", "fp32"), ("dg2", "tf32")])
+@settings(max_examples=15)
+@given(data=st.data())
+def test_a_type_without_tiles_runs_on_the_plain_kernel(family, dtype, data):
+    problem, target = data.draw(ragged_problems(dtype, most=70)), target_of(emulate=family)
+    assert [choice.kernel.engine for choice in choose(problem, target)] == ["simd"]
+    assert_kernel_passes("ladder1_scalar", problem, target)

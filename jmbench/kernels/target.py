@@ -7,7 +7,7 @@ from jmbench.backends.device import Device
 from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.families import EMULATED_AS, family_of, recorded_device
 
-ANY_SYCL_DEVICE = "any"
+ANY_GPU = "any"
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Target:
     @property
     def families(self) -> tuple[str, ...]:
         """Those whose kernels run here, best first."""
-        plain = () if self.emulate or self.device.is_cuda else (ANY_SYCL_DEVICE,)
+        plain = (ANY_GPU,) if self.model.kind == "gpu" and not self.device.is_cuda else ()
         return (*filter(None, [self.family]), *self.model.vector_units, *plain)
 
     @property
@@ -40,7 +40,11 @@ class Target:
         """Why a kernel cannot run this type here, whatever the shape; None if it can."""
         if kernel.family not in self.families:
             return f"it is for {kernel.family}, and the architecture is {self.model.architecture}"
-        if (kernel.engine == "emulated") != bool(self.emulate):
+        if kernel.family == ANY_GPU and self.emulate:
+            # It needs no emulation, and so is of interest only where there are no tiles to emulate.
+            if any(row.atype == dtype for row in self.model.combinations):
+                return f"{self.emulate} has tiles for {dtype}"
+        elif (kernel.engine == "emulated") != bool(self.emulate):
             return "it needs the real hardware" if self.emulate else "it is for --emulate"
         if kernel.family == "cdna" and not self.emulate:
             return "nothing launches on AMD's GPUs; use --emulate cdna, or jmbench inspect"

@@ -20,7 +20,8 @@ class ComputeCeilings:
         self._probes: dict[tuple[Kernel, Target], tuple[PeakProbe, Stopwatch]] = {}
         for case in cases:
             if (kernel := _ceiling_kernel(case)) and (kernel, case.target) not in self._probes:
-                probe = PeakProbe(kernel, case.target)
+                if (probe := _open(kernel, case.target)) is None:
+                    continue
                 pool = "sycl" if case.target.device.kind == "cpu" else None
                 watch = Stopwatch(probe.sample, pool, is_reference=True)
                 self._probes[kernel, case.target] = (probe, watch)
@@ -40,11 +41,19 @@ class ComputeCeilings:
 @functools.cache
 def bandwidth_gbps(target: Target) -> float | None:
     """Measured once in a process, on its own: it would empty the caches under the cases."""
-    if (kernel := peak_kernel(target, "peak_memory")) is None:
+    kernel = peak_kernel(target, "peak_memory")
+    if kernel is None or (probe := _open(kernel, target)) is None:
         return None
-    probe = PeakProbe(kernel, target)
     wait_for_idle_threads()
     return probe.bytes / min(probe.sample(1).ms for _ in range(BANDWIDTH_SAMPLES)) / 1e6
+
+
+def _open(kernel: Kernel, target: Target) -> PeakProbe | None:
+    """A ceiling that a driver cannot build or find room for is left out; no case is to blame."""
+    try:
+        return PeakProbe(kernel, target)
+    except (MemoryError, RuntimeError):
+        return None
 
 
 def _ceiling_kernel(case: Case) -> Kernel | None:

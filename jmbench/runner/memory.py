@@ -24,7 +24,8 @@ def require_room_for_operands(problem: Problem, device: Device) -> None:
 
 def fit(cases: list[Case]) -> list[Case]:
     """Skips each case that does not fit beside those before it: a job holds them all at once."""
-    on_device, on_host, problems, fitted = 0, 0, set(), []
+    on_device, on_host, fitted = 0, 0, []
+    problems: set[Problem] = set()
     for case in cases:
         if not case.skip_reason:
             sizes = _buffer_sizes(case)

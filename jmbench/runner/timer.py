@@ -1,5 +1,6 @@
 """Samples contenders in alternating rounds, so that a drifting machine treats them alike."""
 
+import collections
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -49,10 +50,13 @@ class Timer:
         watch.stopped_by = "fault"
 
     def measure(self, watches: Sequence[Stopwatch]) -> None:
-        while running := [w for w in watches if not w.stopped_by and not w.is_reference]:
-            for watch in watches:
+        order = collections.deque(watch for watch in watches if not watch.is_reference)
+        references = [watch for watch in watches if watch.is_reference]
+        while running := [watch for watch in order if not watch.stopped_by]:
+            for watch in (*references, *order):
                 if not watch.stopped_by:
                     self._take_turn(watch)
+            order.rotate(-1)  # a GPU at its power limit is faster for whichever goes first
             # One that is sure runs on while another is not, so that both see the same drift.
             running = [watch for watch in running if not watch.stopped_by]
             if not self._iterations and all(self._is_tight(watch) for watch in running):

@@ -15,7 +15,7 @@ def gelu_tanh(x: Array) -> Array:
 
 
 def gelu_erf(x: Array) -> Array:
-    y: Array = x * np.interp(x, *_normal_distribution())
+    y: Array = x * np.interp(x, *_normal_distribution(), left=0, right=1)
     return y
 
 

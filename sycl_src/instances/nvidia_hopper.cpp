@@ -1,4 +1,4 @@
-// Kernels: hopper hopper_stream_k peak_matrix
+// Kernels: hopper hopper_stream_k
 #include "kernels/hopper/kernels.hpp"
 #include "kernels/hopper/peak.hpp"
 
@@ -12,4 +12,4 @@ using Hopper = hopper::Persistent<T, Sizes{.consumers = 2, .width = 256, .slots 
                                   Sizes{.consumers = 2, .width = 64, .slots = 2, .held = 0},
                                   Sizes{.consumers = 1, .width = 64, .slots = 2, .held = 0}>;
 
-JM_EXPORT_KERNELS(Hopper<bf16>, hopper::StreamK<bf16>, nvidia::Peak<hopper::WgmmaProbe<bf16>>)
+JM_EXPORT_KERNELS(Hopper<bf16>, hopper::StreamK<bf16>, gpu::Peak<hopper::WgmmaProbe<bf16>>)

@@ -1,4 +1,4 @@
-// Kernels: hopper hopper_stream_k peak_matrix
+// Kernels: hopper hopper_stream_k
 #include "kernels/hopper/kernels.hpp"
 #include "kernels/hopper/peak.hpp"
 
@@ -10,7 +10,7 @@ template <class T>
 using Hopper = hopper::Persistent<T, Sizes{.consumers = 2, .width = 256, .slots = 2, .held = 4},
                                   Sizes{.consumers = 2, .width = 64, .slots = 2, .held = 0}>;
 template <class T>
-using Peak = nvidia::Peak<hopper::WgmmaProbe<T>>;
+using Peak = gpu::Peak<hopper::WgmmaProbe<T>>;
 
 JM_EXPORT_KERNELS(Hopper<fp16>, Hopper<tf32>, Hopper<int8>, hopper::StreamK<fp16>,
                   hopper::StreamK<tf32>, hopper::StreamK<int8>, Peak<fp16>, Peak<tf32>, Peak<int8>)

@@ -1,5 +1,5 @@
 // Kernels: ladder1_scalar ladder2_tile ladder3_registers ladder4_local
-// Kernels: ladder5_double_buffer ladder6_ldmatrix_ptx ladder7_pipeline_ptx peak_matrix peak_memory
+// Kernels: ladder5_double_buffer ladder6_ldmatrix_ptx ladder7_pipeline_ptx
 #include "arch/nvidia.hpp"
 #include "kernels/ladder/7_pipeline.hpp"
 #include "kernels/ladder/portable.hpp"
@@ -17,5 +17,6 @@ JM_EXPORT_KERNELS(Ladder::Rung1, Ladder::Rung2, Ladder::Rung3, Ladder::Rung4, La
                   ladder::Pipeline<WithPtx<fp16>>, ladder::Pipeline<WithPtx<tf32>>,
                   ladder::Scalar<Tiles, float>,
                   ladder::DoubleBuffer<ladder::Config<Tiles, int8, Ladder::kBlocked>>,
-                  nvidia::Peak<nvidia::TileProbe<bf16>>, nvidia::Peak<nvidia::TileProbe<fp16>>,
-                  nvidia::Peak<nvidia::TileProbe<tf32>>, nvidia::Peak<nvidia::MemoryProbe>)
+                  gpu::Peak<nvidia::TileProbe<bf16>>, gpu::Peak<nvidia::TileProbe<fp16>>,
+                  gpu::Peak<nvidia::TileProbe<tf32>>, gpu::Peak<gpu::MemoryProbe<Nvidia, 32>>,
+                  gpu::Peak<gpu::VectorProbe<Nvidia>>)

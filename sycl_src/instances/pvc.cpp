@@ -1,6 +1,12 @@
 // Kernels: pvc_blocked pvc_large_tile pvc_blocked_row_major pvc_large_tile_row_major
 // Kernels: pvc_small_m pvc_portable classic
+#include "kernels/xe/peak.hpp"
 #include "kernels/xe/pvc_kernels.hpp"
 #include "tile/native.hpp"
 
-JM_EXPORT_KERNELS(JM_PVC_KERNELS(jm::NativeTiles<jm::Pvc>))
+using Tiles = jm::NativeTiles<jm::Pvc>;
+template <class T>
+using Peak = jm::xe::TilePeak<Tiles, T>;
+
+JM_EXPORT_KERNELS(JM_PVC_KERNELS(Tiles), Peak<jm::bf16>, Peak<jm::fp16>, Peak<jm::int8>,
+                  Peak<jm::tf32>)

@@ -1,60 +1,11 @@
-// Kernels that measure an NVIDIA card's ceilings: products on registers alone, and reading memory.
+// The probe of an NVIDIA card's ceiling for joint_matrix: products on registers alone.
 #pragma once
 
 #include "arch/nvidia.hpp"
-#include "core/entry.hpp"
-#include "kernels/realign.hpp"
+#include "kernels/gpu_peak.hpp"
 #include "tile/native.hpp"
 
 namespace jm::nvidia {
-
-// Of magnitude near 1 and either sign, as 16 or 32 bits. Zeros would draw less power than real
-// data.
-JM_INLINE std::uint32_t scrambled(std::uint32_t index) {
-  const std::uint32_t mixed = index * 2654435761u;
-  return ((mixed ^ mixed >> 15) * 2246822519u & 0x80ff80ffu) | 0x3f003f00u;
-}
-
-// Each work-item leaves its result in the scratch, so that the work cannot be optimised away.
-template <class Probe>
-struct Peak {
-  struct Args {
-    std::uint32_t* scratch;
-  };
-  static constexpr auto properties = syclex::properties{syclex::work_group_size<Probe::group_size>};
-
-  struct Scramble {
-    using Args = Peak::Args;
-    static constexpr auto properties = syclex::properties{};
-
-    JM_INLINE static void run(const Args& args, Item item, std::byte*) {
-      args.scratch[item.get_global_id(0)] = scrambled(item.get_global_id(0));
-    }
-  };
-
-  static KernelInfo describe() {
-    KernelInfo info = Probe::describe();
-    info.op = info.name;
-    info.family = Nvidia::family;
-    return info;
-  }
-
-  static Plan plan(const Request& request) {
-    const Index groups = request.device.compute_units * Probe::groups_per_unit;
-    const Index words = groups * Probe::group_size * Probe::words;
-    const Args args{reinterpret_cast<std::uint32_t*>(request.buffers.scratch.data)};
-    return {.scratch_bytes = 4 * words,
-            .setup = {launch<Scramble>(args, {words / Probe::group_size, Probe::group_size})},
-            .launches = {launch<Peak>(args, {groups, Probe::group_size, Probe::local_bytes})},
-            .flops = groups * Probe::flops,
-            .bytes = 4.0 * words};
-  }
-
-  JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
-    std::uint32_t* own = args.scratch + item.get_group(0) * Probe::group_size * Probe::words;
-    Probe::run(item, in_global(own).get_raw(), local);
-  }
-};
 
 template <class T>
 struct TileProbe {
@@ -67,6 +18,7 @@ struct TileProbe {
   static KernelInfo describe() {
     return {.name = "peak_matrix",
             .summary = "tile multiplications on registers alone",
+            .family = Nvidia::family,
             .engine = Tiles::engine,
             .dtype = type_of<T>,
             .tile = tile,
@@ -93,28 +45,6 @@ struct TileProbe {
       tiles.apply(sums[i], [&](SumOf<T>& element) JM_LAMBDA { total += element; });
     });
     memory[(words - 1) * group_size + item.get_local_id(0)] = sycl::bit_cast<std::uint32_t>(total);
-  }
-};
-
-struct MemoryProbe {
-  // 8 MB for each multiprocessor, whose share of L2 is under 1 MB.
-  static constexpr int group_size = 256, groups_per_unit = 32, words = 256, local_bytes = 0;
-  static constexpr double flops = 0;
-
-  static KernelInfo describe() {
-    return {.name = "peak_memory",
-            .summary = "reads from main memory",
-            .engine = "simd",
-            .dtype = Type::fp32,
-            .min_architecture = Nvidia::min_architecture};
-  }
-
-  JM_INLINE static void run(Item item, std::uint32_t* memory, std::byte*) {
-    Word* own = reinterpret_cast<Word*>(memory) + item.get_local_id(0);
-    Word total = 0;
-#pragma unroll 8
-    for (int i = 0; i < words / 4; ++i) total ^= own[i * group_size];
-    *own = total;
   }
 };
 

@@ -1,8 +1,9 @@
 // Hopper's ceiling: wgmma on operands that never leave local memory.
 #pragma once
 
+#include "arch/nvidia.hpp"
+#include "kernels/gpu_peak.hpp"
 #include "kernels/hopper/wgmma.hpp"
-#include "kernels/nvidia_peak.hpp"
 
 namespace jm::hopper {
 
@@ -18,6 +19,7 @@ struct WgmmaProbe {
   static KernelInfo describe() {
     return {.name = "peak_matrix",
             .summary = "wgmma on local memory alone",
+            .family = Nvidia::family,
             .engine = "native",
             .dtype = type_of<T>,
             .tile = {kInstructionRows, kWidth, kInstructionBytes / sizeof(Stored<T>)},
@@ -27,7 +29,7 @@ struct WgmmaProbe {
 
   JM_INLINE static void run(Item item, std::uint32_t* memory, std::byte* local) {
     for (int i = item.get_local_id(0); i < (kBytesOfA + kWidth * kRowBytes) / 4; i += group_size) {
-      reinterpret_cast<std::uint32_t*>(local)[i] = nvidia::scrambled(i);
+      reinterpret_cast<std::uint32_t*>(local)[i] = gpu::scrambled(i);
     }
     JM_PTX("fence.proxy.async.shared::cta; bar.sync 0;" :: : "memory");
     const Rows a = Rows::at(ptx::local_address(local));
