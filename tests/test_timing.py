@@ -1,6 +1,8 @@
 """The stop rule, the rounds and the figures, on made-up samples and a made-up clock."""
 
 import dataclasses
+import hashlib
+import threading
 
 import numpy as np
 import pytest
@@ -126,3 +128,20 @@ def test_rates_and_the_place_on_the_roofline():
     assert (record.peak_fraction, record.bound_by) == (pytest.approx(0.5), "compute")
     skinny = dataclasses.replace(square, m=1)
     assert figures(skinny, 0.5, peak_tflops=0.2, peak_gbps=10.0).bound_by == "memory"
+
+
+def test_a_busy_thread_is_seen_and_an_ended_one_is_not():
+    done, block = threading.Event(), bytes(32 << 20)
+
+    def hash_until_done():  # hashing releases the interpreter's lock, as a library's threads do
+        while not done.is_set():
+            hashlib.sha256(block)
+
+    thread = threading.Thread(target=hash_until_done)
+    thread.start()
+    seen = any(timer_module._other_threads_are_running() for _ in range(1000))
+    done.set()
+    thread.join()
+    timer_module.wait_for_idle_threads()
+    assert seen
+    assert not all(timer_module._other_threads_are_running() for _ in range(1000))

@@ -1,10 +1,13 @@
 """Samples contenders in alternating rounds, so that a drifting machine treats them alike."""
 
 import collections
+import contextlib
 import math
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from jmbench.contender import Sample
 from jmbench.runner.statistics import StopRule
@@ -109,9 +112,17 @@ class Timer:
 
 def wait_for_idle_threads() -> None:
     """A library's threads spin on after a call, OpenBLAS's for 80 ms, and slow the next."""
-    window_s, end = 0.005, time.perf_counter() + LONGEST_SETTLING_S
-    while time.perf_counter() < end:
-        before = time.process_time()
-        time.sleep(window_s)
-        if time.process_time() - before < window_s / 10:
-            return
+    end, quiet_looks = time.perf_counter() + LONGEST_SETTLING_S, 0
+    while quiet_looks < 3 and time.perf_counter() < end:
+        time.sleep(0.001)
+        quiet_looks = 0 if _other_threads_are_running() else quiet_looks + 1
+
+
+def _other_threads_are_running() -> bool:
+    """By their states: their CPU time moves only at ticks, which may be 10 ms apart."""
+    for task in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):  # it has just ended
+            state = (task / "stat").read_bytes().rpartition(b")")[2].split()[0]
+            if state == b"R" and int(task.name) != threading.get_native_id():
+                return True
+    return False
