@@ -7,6 +7,8 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+# The linker would list the SYCL driver's temporary files, and so relink at every build.
+set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)
 # Which libsycl is loaded is decided at run time, in jmbench/backends/runtime.py.
 set(CMAKE_SKIP_RPATH ON)
 
