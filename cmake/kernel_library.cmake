@@ -38,7 +38,7 @@ function(jm_add_kernel_library source)
   set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${JM_DEVICE_CODE})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/sycl_src)
   target_compile_options(${name} PRIVATE ${JM_KERNEL_FLAGS} ${ARGN})
-  target_link_options(${name} PRIVATE ${JM_KERNEL_FLAGS} ${ARGN} -save-offload-code=${saved} -s)
+  target_link_options(${name} PRIVATE ${JM_KERNEL_FLAGS} ${ARGN} ${JM_SAVE_CODE}${saved} -s)
   add_custom_command(TARGET ${name} PRE_LINK
                      COMMAND ${CMAKE_COMMAND} -E rm -rf ${saved}
                      COMMAND ${CMAKE_COMMAND} -E make_directory ${saved})

@@ -92,7 +92,12 @@ def _compile_into(folder: Path, recipe: Recipe) -> None:
         unit.write_text(recipe.text)
         saved.mkdir()
         made.mkdir()
-        command += ["-fPIC", "-shared", "-fvisibility=hidden", f"-save-offload-code={saved}"]
+        command += [
+            "-fPIC",
+            "-shared",
+            "-fvisibility=hidden",
+        ]
+        command += [f"{build_info()['save_code_option']}{saved}"]
         command += [str(unit), "-o", str(made / LIBRARY)]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if done.returncode:

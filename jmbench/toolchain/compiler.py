@@ -39,6 +39,7 @@ class Toolchain:
     flags: str  # what every call of the compiler needs
     sycl_library: str  # the libsycl that this compiler links against
     extra_flags: str  # the user's CXXFLAGS, for the kernels that become SPIR-V
+    save_code_option: str  # keeps the device code of a link, in the folder that follows it
     is_users: bool  # jmbench then runs on that library, not on the one from PyPI
 
 
@@ -102,7 +103,15 @@ def _describe(compiler: Path, flags: list[str], is_users: bool) -> Toolchain:
         conda = [f"--gcc-toolchain={root}", f"--sysroot={sysroot}", f"--target={CONDA_TARGET}"]
         flags = conda + flags
     extra = os.environ.get("CXXFLAGS", "").strip()
-    return Toolchain(str(compiler), version, shlex.join(flags), str(libraries[0]), extra, is_users)
+    library, option = str(libraries[0]), _save_code_option(compiler)
+    return Toolchain(str(compiler), version, shlex.join(flags), library, extra, option, is_users)
+
+
+def _save_code_option(compiler: Path) -> str:
+    """It got its present name in 2025.3."""
+    probe = [str(compiler), "-###", "-fsycl", "-save-offload-code=.", "-x", "c++", os.devnull]
+    is_older = "unknown argument" in subprocess.run(probe, capture_output=True, text=True).stderr
+    return "-fsycl-dump-device-code=" if is_older else "-save-offload-code="
 
 
 def main() -> None:
