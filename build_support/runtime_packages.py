@@ -8,10 +8,7 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from jmbench.errors import JmbenchError
-from jmbench.toolchain.compiler import RUNTIME_PACKAGES, users_toolchain
-
-# For a runtime newer than any we know, the latest are the best guess.
-UNPINNED = ["dpctl", "intel-opencl-rt"]
+from jmbench.toolchain.compiler import runtime_packages, users_toolchain
 
 
 def dynamic_metadata(settings: Mapping[str, Any], project: Mapping[str, Any]) -> dict[str, Any]:
@@ -19,8 +16,8 @@ def dynamic_metadata(settings: Mapping[str, Any], project: Mapping[str, Any]) ->
         users = users_toolchain()
     except JmbenchError as error:
         sys.exit(f"jmbench: {error}")
-    library = Path(users.sycl_library).name if users else next(iter(RUNTIME_PACKAGES))
-    return {"dependencies": RUNTIME_PACKAGES.get(library, UNPINNED)}
+    packages = runtime_packages(users.version, users.sycl_library) if users else runtime_packages()
+    return {"dependencies": packages}
 
 
 def dynamic_wheel(settings: Mapping[str, Any]) -> dict[str, bool]:

@@ -75,6 +75,7 @@ def test_the_runtime_packages_follow_the_compiler(bare, tmp_path):
     assert "dpctl==0.21.*" in provider.dynamic_metadata({}, {})["dependencies"]
     bare.setenv("CXX", str(fake_compiler(tmp_path / "llvm")))
     assert "dpctl==0.22.*" in provider.dynamic_metadata({}, {})["dependencies"]
+    assert "dpctl==0.20.*" in provider.runtime_packages("DPC++/C++ Compiler 2025.2.0")
 
 
 def loaded_if_built_with(**changes):
@@ -103,7 +104,7 @@ def test_a_users_compiler_brings_its_own_runtime_and_only_that():
 def test_a_runtime_that_does_not_fit_says_what_to_install():
     if "libsycl.so.9" in build_info()["sycl_library"]:
         pytest.skip("this is the runtime that the test takes for missing")
-    message = loaded_if_built_with(sycl_library="/missing/libsycl.so.9")
+    message = loaded_if_built_with(version="nightly", sycl_library="/missing/libsycl.so.9")
     assert "need its libsycl.so.9" in message
     assert "pip install 'dpctl==0.22.*'" in message
 

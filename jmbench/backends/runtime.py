@@ -17,7 +17,7 @@ from typing import Any
 
 from jmbench.backends.installed import build_info
 from jmbench.errors import UnavailableError
-from jmbench.toolchain.compiler import RUNTIME_PACKAGES
+from jmbench.toolchain.compiler import runtime_packages
 
 CPU_DRIVER = "libintelocl.so"
 # icpx links these into all it builds, and no dpctl library is sure to bring them along.
@@ -64,7 +64,7 @@ def loaded_sycl_libraries() -> list[Path]:
 
 def mismatch(cause: str) -> UnavailableError:
     needed = Path(build_info()["sycl_library"]).name
-    packages = shlex.join(RUNTIME_PACKAGES.get(needed, [])) or f"a dpctl that is built on {needed}"
+    packages = shlex.join(runtime_packages(build_info()["version"], needed))
     return UnavailableError(
         f"the kernels were built with {build_info()['version']} and need its {needed}, "
         f"but {cause}; run: pip install {packages}"

@@ -25,8 +25,10 @@ PINNED_COMPILER = conda_download(
     licence="Intel End User License Agreement for Developer Tools, and GPL-3.0 for GCC",
 )
 CONDA_TARGET = "x86_64-conda-linux-gnu"
-# What PyPI has for each generation of the SYCL runtime. The first is the pinned compiler's.
+# What PyPI has for each SYCL runtime: the first whose key is in the compiler's version or is the
+# name of its library. dpctl needs every symbol of the runtime that it was built with.
 RUNTIME_PACKAGES = {
+    "Compiler 2025.2.": ["dpctl==0.20.*", "intel-opencl-rt==2025.2.*"],
     "libsycl.so.8": ["dpctl==0.21.*", "intel-opencl-rt==2025.3.*"],
     "libsycl.so.9": ["dpctl==0.22.*", "intel-opencl-rt==2026.*"],
 }
@@ -53,6 +55,16 @@ def find_toolchain() -> Toolchain:
             f"{error}. Put icpx on PATH, or set CXX to a SYCL compiler"
         ) from error
     return _describe(prefix / "bin" / "icpx", [], is_users=False)
+
+
+def runtime_packages(version: str = "", sycl_library: str = "libsycl.so.8") -> list[str]:
+    """By default the pinned compiler's. For an unknown runtime, the latest are a guess."""
+    known = (
+        packages
+        for key, packages in RUNTIME_PACKAGES.items()
+        if key in version or key == Path(sycl_library).name
+    )
+    return next(known, ["dpctl", "intel-opencl-rt"])
 
 
 def users_toolchain() -> Toolchain | None:
