@@ -86,10 +86,21 @@ def _offer_cpu_driver(folders: list[Path]) -> None:
     named = os.environ.get("OCL_ICD_FILENAMES", "")
     vendors = Path(os.environ.get("OCL_ICD_VENDORS", "/etc/OpenCL/vendors"))
     registered = [Path(icd.read_text(errors="replace").strip()) for icd in vendors.glob("*.icd")]
-    if CPU_DRIVER in named or any(
+    # Loaded from here, a driver finds its own TBB, and not one on the RPATH of a user's libsycl.
+    given = (Path(name) for name in named.split(os.pathsep) if CPU_DRIVER in name)
+    if any(map(_loads, given)) or any(
         path.name == CPU_DRIVER and (path.exists() or not path.is_absolute()) for path in registered
     ):
         return
     places = (folder / sub / CPU_DRIVER for folder in folders for sub in ("", "intel-ocl-cpu"))
-    if driver := next((path for path in places if path.exists()), None):
+    if driver := next(filter(_loads, places), None):
         os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(filter(None, [named, str(driver)]))
+
+
+def _loads(library: Path) -> bool:
+    """A conda compiler's driver may need a newer libstdc++ than NumPy has already brought in."""
+    try:
+        ctypes.CDLL(str(library))
+    except OSError:
+        return False
+    return True
