@@ -2,19 +2,28 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from jmbench.contender import Array
 
-NUMPY_TYPES: dict[str, np.dtype[Any]] = {
-    "bf16": np.dtype(ml_dtypes.bfloat16),
-    "fp16": np.dtype(np.float16),
-    "fp32": np.dtype(np.float32),
-    "tf32": np.dtype(np.float32),
-    "int8": np.dtype(np.int8),
-    "int32": np.dtype(np.int32),
-}
+
+class _NumpyTypes(dict[str, np.dtype[Any]]):
+    def __missing__(self, name: str) -> np.dtype[Any]:
+        if name != "bf16":
+            raise KeyError(name)
+        import ml_dtypes  # late: it can take most of a second, which a refusal should not wait for
+
+        self[name] = np.dtype(ml_dtypes.bfloat16)
+        return self[name]
+
+
+NUMPY_TYPES = _NumpyTypes(
+    fp16=np.dtype(np.float16),
+    fp32=np.dtype(np.float32),
+    tf32=np.dtype(np.float32),
+    int8=np.dtype(np.int8),
+    int32=np.dtype(np.int32),
+)
 
 
 def sum_type(dtype: str) -> np.dtype[Any]:
