@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from jmbench.contender import Array
-from jmbench.errors import InputError
 from jmbench.kernels.listing import device_rows
 from jmbench.reports.comparison import compare_files
 from jmbench.reports.frame import to_csv, to_frame
@@ -67,6 +66,7 @@ def gemm(
     *,
     dtype: str | None = None,
     out_dtype: str | None = None,
+    scales: tuple[float, float] | None = None,
 ) -> Array:
     """Returns `epilogue(a @ b + bias)`, computed by one of our kernels.
 
@@ -76,10 +76,9 @@ def gemm(
     epilogue is none.
     """
     a, b = np.asarray(a), np.asarray(b)
-    if weights is not None:
-        raise InputError(f"weights={weights!r}: no kernel takes a B of another type than A")
     # An empty epilogue is the type's default, which is GELU for every type that can have it.
     epilogue = "" if epilogue == "gelu" else epilogue or "none"
-    terms = {"dtype": dtype, "out_dtype": out_dtype or "", "epilogue": epilogue}
+    terms: dict[str, Any] = {"dtype": dtype, "out_dtype": out_dtype or "", "epilogue": epilogue}
+    terms |= {"weights": weights}
     options = Options(device=device, kernel=kernel, emulate=emulate)
-    return multiply(a, b, None if bias is None else np.asarray(bias), terms, options)
+    return multiply(a, b, None if bias is None else np.asarray(bias), terms, options, scales)

@@ -17,11 +17,15 @@ class Operands:
     """A is (a_batch, m, k) and B is (b_batch, k, n), whatever the layout.
 
     A transposed operand is a transposed view of a contiguous array; `as_stored` undoes that.
+    For attention, A is Q, (batch, m, k), and B is K, which like V is (batch, n, k).
     """
 
     a: Array
     b: Array
     bias: Array | None = None
+    v: Array | None = None
+    packed: Array | None = None  # B in a block format, (b_batch, n, bytes); `b` is that decoded
+    scales: Array | None = None  # two float32, A's and B's, that multiply the sums
 
 
 @dataclass(frozen=True)

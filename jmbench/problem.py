@@ -2,18 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from jmbench.errors import InputError
 
-OPS = ("gemm",)
-DTYPES = ("bf16", "fp16", "tf32", "fp32", "int8")
+OPS = ("gemm", "attention")
+FP8_TYPES = ("e4m3", "e5m2")
+DTYPES = ("bf16", "fp16", "tf32", "fp32", "int8", *FP8_TYPES)
 OUT_DTYPES = ("fp32", "bf16", "fp16", "int32")
 EPILOGUES = ("gelu", "gelu_erf", "relu", "silu", "none")
 LAYOUTS = ("nn", "nt", "tn", "tt")
 BROADCASTS = ("none", "a", "b")
 ELEMENT_BYTES = {"bf16": 2, "fp16": 2, "tf32": 4, "fp32": 4, "int8": 1, "int32": 4}
+ELEMENT_BYTES |= dict.fromkeys(FP8_TYPES, 1)
 MAX_EXTENT = 2**31 - 1
+
+
+class WeightBlock(NamedTuple):
+    weights: int
+    bytes: int
+
+
+WEIGHT_BLOCKS = {
+    "q4_0": WeightBlock(32, 18),
+    "q4_1": WeightBlock(32, 20),
+    "q5_0": WeightBlock(32, 22),
+    "q5_1": WeightBlock(32, 24),
+    "q8_0": WeightBlock(32, 34),
+    "q2_k": WeightBlock(256, 84),
+    "q3_k": WeightBlock(256, 110),
+    "q4_k": WeightBlock(256, 144),
+    "q5_k": WeightBlock(256, 176),
+    "q6_k": WeightBlock(256, 210),
+    "mxfp8": WeightBlock(32, 33),
+    "mxfp4": WeightBlock(32, 17),
+    "nvfp4": WeightBlock(64, 36),  # ggml keeps four blocks of 16 together
+}
+WEIGHTS = (*WEIGHT_BLOCKS, *FP8_TYPES)
 
 
 @dataclass(frozen=True)
@@ -23,6 +48,9 @@ class Problem:
     `layout` has a letter for A and one for B: `n` is row-major, `t` is stored transposed.
     `broadcast` names the operand of which the whole batch shares one matrix.
     An empty `out_dtype` or `epilogue` becomes the default for `dtype`.
+    `weights` is B's format where that is not `dtype`. Blocks lie along K, so their layout is `t`.
+
+    For attention, m counts queries and n keys, k is the head size, and `batch` includes `heads`.
     """
 
     CHOICES: ClassVar = {
@@ -32,6 +60,7 @@ class Problem:
         "layout": LAYOUTS,
         "epilogue": EPILOGUES,
         "broadcast": BROADCASTS,
+        "weights": WEIGHTS,
     }
 
     m: int
@@ -46,9 +75,16 @@ class Problem:
     broadcast: str = "none"
     op: str = "gemm"
     name: str | None = None
+    weights: str | None = None
+    heads: int = 1
+    causal: bool = False
 
     def __post_init__(self) -> None:
         is_integer = self.dtype == "int8"
+        if self.op == "attention":
+            object.__setattr__(self, "epilogue", self.epilogue or "none")
+        if self.weights == self.dtype:
+            object.__setattr__(self, "weights", None)
         object.__setattr__(self, "out_dtype", self.out_dtype or ("int32" if is_integer else "fp32"))
         object.__setattr__(self, "epilogue", self.epilogue or ("none" if is_integer else "gelu"))
         if self.batch == 1:
@@ -57,10 +93,33 @@ class Problem:
             if not 1 <= (value := getattr(self, extent)) <= MAX_EXTENT:
                 raise InputError(f"{extent} is {value}; it must be from 1 to {MAX_EXTENT}")
         for field in self.CHOICES:
-            self.require_known(field, getattr(self, field))
+            if (value := getattr(self, field)) is not None:
+                self.require_known(field, value)
         require_choice(f"out-dtype for {self.dtype}", self.out_dtype, out_dtypes_of(self.dtype))
         epilogues = ("none", "relu") if is_integer else EPILOGUES
         require_choice(f"epilogue for {self.dtype}", self.epilogue, epilogues)
+        if self.op == "attention":
+            self._require_plain_attention()
+        elif self.causal:
+            raise InputError("--causal is for --op attention")
+        if self.weights:
+            self._settle_weights(self.weights)
+
+    def _require_plain_attention(self) -> None:
+        plain = {"out_dtype": "fp32", "layout": "nn", "epilogue": "none", "broadcast": "none"}
+        for field, value in (plain | {"bias": False, "weights": None}).items():
+            if getattr(self, field) != value:
+                raise InputError(f"--{field.replace('_', '-')} is for --op gemm")
+
+    def _settle_weights(self, weights: str) -> None:
+        activations = FP8_TYPES if weights in FP8_TYPES else ("bf16",)
+        require_choice(f"dtype for {weights} weights", self.dtype, activations)
+        if block := WEIGHT_BLOCKS.get(weights):
+            if self.k % block.weights:
+                raise InputError(
+                    f"k is {self.k}; {weights} needs whole blocks of {block.weights} weights"
+                )
+            object.__setattr__(self, "layout", self.layout[0] + "t")
 
     @classmethod
     def require_known(cls, field: str, value: str) -> None:
@@ -77,6 +136,8 @@ class Problem:
     @property
     def shape(self) -> str:
         product = f"{self.m}x{self.n}x{self.k}"
+        if self.op == "attention":
+            return f"{self.batch // self.heads}x{self.heads}x{product}"
         return product if self.batch == 1 else f"{self.batch}*{product}"
 
     @property
@@ -90,6 +151,12 @@ class Problem:
             parts.append(f"shared_{self.broadcast}")
         if self.bias:
             parts.append("bias")
+        if self.weights:
+            parts.append(f"weights_{self.weights}")
+        if self.heads > 1:
+            parts.append(f"heads{self.heads}")
+        if self.causal:
+            parts.append("causal")
         return "-".join(parts)
 
 
@@ -104,6 +171,8 @@ class RefusedProblem:
 def out_dtypes_of(dtype: str) -> tuple[str, ...]:
     if dtype == "int8":
         return ("int32",)
+    if dtype in FP8_TYPES:
+        return ("fp32", "bf16")
     return ("fp32", dtype) if ELEMENT_BYTES[dtype] == 2 else ("fp32",)
 
 

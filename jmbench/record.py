@@ -26,6 +26,8 @@ class Record:
     layout: str = "nn"
     epilogue: str = "gelu"
     bias: bool = False
+    heads: int = 1  # attention: m queries, n keys, head size k; batch includes the heads
+    causal: bool = False
 
     device: str | None = None  # the model's name
     device_id: str | None = None  # what --device takes, such as opencl:cpu:0
@@ -74,7 +76,7 @@ class Record:
         """Equal for records that did the same work under the same terms, on any device."""
         shape = (self.op, self.name, self.m, self.n, self.k, self.batch, self.broadcast)
         types = (self.dtype, self.out_dtype, self.weights, self.layout, self.epilogue, self.bias)
-        return (*shape, *types, self.cache)
+        return (*shape, *types, self.heads, self.causal, self.cache)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from jmbench.problem import BROADCASTS, DTYPES, EPILOGUES, LAYOUTS, OPS, OUT_DTYPES
+from jmbench.problem import BROADCASTS, DTYPES, EPILOGUES, LAYOUTS, OPS, OUT_DTYPES, WEIGHTS
 from jmbench.problem_files import SUITES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -24,12 +24,17 @@ def flag(name: str, text: str) -> Callable[[Command], Command]:
 def problem_options(command: Command) -> Command:
     options: list[Callable[[Command], Command]] = [
         listed("--size", "N", "Square problems: 2048 (default), 1024,2048 or 1024:4096:1024."),
-        listed("--shape", "MxNxK", "A problem of any shape."),
-        listed("--problems", "FILE", "A benchdnn, sycl-tla or CSV file; options override it."),
+        listed("--shape", "MxNxK", "Any shape. For attention, BxHxSxD or BxHxSqxSkxD."),
+        listed(
+            "--problems", "FILE", "A benchdnn, sycl-tla, CSV or GGUF file; options override it."
+        ),
+        listed("--tokens", "M", "The values of M for a GGUF file's weights."),
         listed("--suite", "NAME", f"A built-in list: {' '.join(SUITES)}."),
         listed("--batch", "B", "This many matrices in one launch."),
         listed("--op", "NAME", f"The operation: {' '.join(OPS)}."),
+        flag("--causal", "In attention, a query sees no later key."),
         listed("--dtype", "TYPE", f"Of A and B: {' '.join(DTYPES)}."),
+        listed("--weights", "FORMAT", f"Of B, where it differs: {' '.join(WEIGHTS)}."),
         listed("--out-dtype", "TYPE", f"Of C: {' '.join(OUT_DTYPES)}."),
         listed("--epilogue", "NAME", f"{' '.join(EPILOGUES)}."),
         flag("--bias", "Add a bias to each column."),

@@ -43,7 +43,11 @@ class Kernel:
     code: Path | None  # the SPIR-V or PTX that holds `entry`
     knobs: dict[str, Knob] = field(compare=False)
     local_bytes: int = 0  # of a launch at the preferred blocking
+    weights: tuple[str, ...] = ()  # the formats of B that it takes; if none, B has the type of A
     recipe: Recipe | None = None  # if it was compiled on demand
+
+    def takes(self, weights: str | None) -> bool:
+        return (weights or self.dtype) in (self.weights or (self.dtype,))
 
     @property
     def code_files(self) -> list[Path]:
@@ -60,6 +64,7 @@ def parse_kernel(entry: dict[str, Any], folder: Path) -> Kernel:
     converted = {
         "tile": _shape(entry["tile"]),
         "sub_group_block": _shape(entry["sub_group_block"]),
+        "weights": tuple(entry.get("weights", ())),
         "library": folder / entry["library"],
         "code": folder / entry["code"] if entry["code"] else None,
         "knobs": {name: Knob(**knob) for name, knob in entry["knobs"].items()},

@@ -15,15 +15,14 @@ from jmbench.contender import (
     Output,
     Sample,
     Terms,
-    as_stored,
     between_guards,
 )
 from jmbench.errors import RuleViolationError, UnsupportedError
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
+from jmbench.workloads import workload_of
 from jmbench.workloads.elements import NUMPY_TYPES
-from jmbench.workloads.gemm import operand_bytes
 
 
 class KernelContender:
@@ -38,7 +37,7 @@ class KernelContender:
         backend = backend_for(target.device, usm)
 
         # Inputs have guard bands too: a kernel that reads past one meets NaN.
-        sizes = operand_bytes(problem) | {"weights": sizing.weights_bytes}
+        sizes = workload_of(problem).operand_bytes(problem) | {"weights": sizing.weights_bytes}
         sizes |= {"scratch": sizing.scratch_bytes, "watch": runtime.native().WATCH_BYTES}
         self._buffers: dict[str, Buffer] = {}
         spans = {}
@@ -54,10 +53,8 @@ class KernelContender:
         self._jit_ms = (time.perf_counter() - start) * 1e3
 
     def prepare(self, operands: Operands) -> Terms:
-        self._write("a", as_stored(operands.a, self._problem.layout[0]))
-        self._write("b", as_stored(operands.b, self._problem.layout[1]))
-        if operands.bias is not None:
-            self._write("bias", np.ascontiguousarray(operands.bias))
+        for name, array in workload_of(self._problem).stored(self._problem, operands).items():
+            self._write(name, array)
         pack_ms = self._program.set_up()
         widened = self._kernel.dtype != self._problem.dtype
         return Terms(
@@ -80,7 +77,7 @@ class KernelContender:
             rule = runtime.native().describe_violation(word)
             raise RuleViolationError(f"{self._kernel.family} hardware would not run this: {rule}")
         problem = self._problem
-        shape = (problem.batch, problem.m, problem.n)
+        shape = workload_of(problem).output_shape(problem)
         return between_guards(self._buffers["c"].read(), NUMPY_TYPES[problem.out_dtype], shape)
 
     def close(self) -> None:

@@ -63,10 +63,12 @@ def target_for_file(path: Path, target: Target) -> Target:
 
 def choose_from_file(path: Path, problem: Problem, target: Target) -> list[Choice]:
     kernels = _kernels_in(path, target)
-    if usable := [kernel for kernel in kernels if not target.obstacle(kernel, problem.dtype)]:
+    if usable := [
+        kernel for kernel in kernels if not target.obstacle(kernel, problem.dtype, problem.weights)
+    ]:
         return [Choice(kernel) for kernel in usable]
     nearest = nearest_instance(kernels, problem, target)
-    obstacle = target.obstacle(nearest, problem.dtype)
+    obstacle = target.obstacle(nearest, problem.dtype, problem.weights)
     raise UnsupportedError(f"{nearest.name} cannot run on {target.label}: {obstacle}")
 
 

@@ -1,7 +1,8 @@
 """The shipped choices of kernel and blocking: one table for each family, in defaults/.
 
-A table is a list of rows, and the first that fits is used. A row may be limited to some `dtypes`
-and `shapes` (classes, as below). Its `kernels` map each name to a blocking, the fastest first.
+Attention and low-bit GEMM have tables of their own, in folders there.
+A table is a list of rows, and the first that fits is used. A row may be limited to some `dtypes`,
+`weights` and `shapes` (classes, as below). Its `kernels` map names to blockings, the fastest first.
 """
 
 import functools
@@ -10,7 +11,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from jmbench.problem import Problem
+from jmbench.problem import FP8_TYPES, Problem
 
 TABLES = Path(__file__).with_name("defaults")
 
@@ -19,6 +20,13 @@ Blocking = dict[str, int]
 
 def shape_class(problem: Problem) -> str:
     """Problems of one class share a tuning. The names are kept in users' tuning files."""
+    kind = problem.weights if problem.op == "gemm" else problem.op
+    return f"{kind}/{_size_class(problem)}" if kind else _size_class(problem)
+
+
+def _size_class(problem: Problem) -> str:
+    if problem.op == "attention":
+        return f"d{problem.k}"
     if problem.m <= 16:
         return "skinny"
     if problem.batch * problem.m * problem.n <= 512 * 512 and problem.k >= 4096:
@@ -30,16 +38,19 @@ def shape_class(problem: Problem) -> str:
 
 
 def shipped_choices(family: str, problem: Problem) -> dict[str, Blocking]:
-    shape = shape_class(problem)
-    for row in _table(family):
-        if problem.dtype in row.get("dtypes", [problem.dtype]) and shape in row.get(
-            "shapes", [shape]
-        ):
+    traits = {
+        "dtypes": problem.dtype,
+        "weights": problem.weights or problem.dtype,
+        "shapes": _size_class(problem),
+    }
+    is_low_bit = problem.weights or problem.dtype in FP8_TYPES
+    folder = problem.op if problem.op != "gemm" else "lowbit" if is_low_bit else ""
+    for row in _table(TABLES / folder / f"{family}.json"):
+        if all(value in row.get(name, [value]) for name, value in traits.items()):
             return dict(row["kernels"])
     return {}
 
 
 @functools.cache
-def _table(family: str) -> list[dict[str, Any]]:
-    path = TABLES / f"{family}.json"
+def _table(path: Path) -> list[dict[str, Any]]:
     return list(json.loads(path.read_text())) if path.exists() else []

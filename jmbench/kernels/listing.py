@@ -33,6 +33,7 @@ def kernel_rows() -> list[dict[str, Any]]:
             {
                 "kernel": name,
                 "summary": first.summary,
+                "op": first.op,
                 "engine": first.engine,
                 "families": list(dict.fromkeys(kernel.family for kernel in instances)),
                 "dtypes": list(dict.fromkeys(kernel.dtype for kernel in instances)),
@@ -45,9 +46,12 @@ def kernel_rows() -> list[dict[str, Any]]:
 def reason_rows(problem: Problem, target: Target) -> list[dict[str, Any]]:
     rows = []
     for name, instances in _by_name().items():
+        if instances[0].op != problem.op:
+            continue
         kernel = nearest_instance(instances, problem, target)
         reason = (
-            target.obstacle(kernel, problem.dtype) or plan(Choice(kernel), problem, target).refusal
+            target.obstacle(kernel, problem.dtype, problem.weights)
+            or plan(Choice(kernel), problem, target).refusal
         )
         rows.append(
             {

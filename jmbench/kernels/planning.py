@@ -48,6 +48,8 @@ def plan(
         bias=problem.bias,
         epilogue=getattr(native.Epilogue, problem.epilogue),
         out_type=getattr(native.Type, problem.out_dtype),
+        weights=getattr(native.Weights, problem.weights or "plain"),
+        causal=problem.causal,
     )
     model = target.model
     limits = native.Device(model.compute_units, model.max_group_size, model.local_bytes)

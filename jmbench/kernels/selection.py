@@ -48,7 +48,7 @@ def usable_kernels(problem: Problem, target: Target) -> list[Kernel]:
     usable = [
         kernel
         for kernel in all_kernels()
-        if kernel.op == problem.op and not target.obstacle(kernel, problem.dtype)
+        if kernel.op == problem.op and not target.obstacle(kernel, problem.dtype, problem.weights)
     ]
     usable.sort(key=lambda k: (target.families.index(k.family), k.dtype != problem.dtype))
     best: dict[str, Kernel] = {}
@@ -76,7 +76,9 @@ def _defaults(problem: Problem, target: Target, usable: list[Kernel]) -> list[Ke
         by_merit = sorted(own, key=lambda kernel: kernel.tile is None)
         if fallback := next(filter(accepts, by_merit), None):
             return [fallback]
-    raise UnsupportedError(f"no kernel runs {problem.dtype} {problem.shape} on {target.label}")
+    raise UnsupportedError(
+        f"no kernel runs {problem.weights or problem.dtype} {problem.shape} on {target.label}"
+    )
 
 
 def _matching(problem: Problem, patterns: Sequence[str]) -> list[Kernel]:
@@ -93,7 +95,8 @@ def _matching(problem: Problem, patterns: Sequence[str]) -> list[Kernel]:
 
 def _why_none(named: list[Kernel], problem: Problem, target: Target) -> str:
     nearest = nearest_instance(named, problem, target)
-    return f"{nearest.name} cannot run on {target.label}: {target.obstacle(nearest, problem.dtype)}"
+    obstacle = target.obstacle(nearest, problem.dtype, problem.weights)
+    return f"{nearest.name} cannot run on {target.label}: {obstacle}"
 
 
 def nearest_instance(instances: Sequence[Kernel], problem: Problem, target: Target) -> Kernel:
@@ -101,7 +104,7 @@ def nearest_instance(instances: Sequence[Kernel], problem: Problem, target: Targ
     return min(
         instances,
         key=lambda kernel: (
-            target.obstacle(kernel, problem.dtype) is not None,
+            target.obstacle(kernel, problem.dtype, problem.weights) is not None,
             kernel.family not in target.families,
             (kernel.engine == "emulated") != bool(target.emulate),
             kernel.dtype != problem.dtype,

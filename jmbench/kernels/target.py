@@ -36,7 +36,7 @@ class Target:
     def label(self) -> str:
         return f"emulated {self.emulate}" if self.emulate else self.device.name
 
-    def obstacle(self, kernel: Kernel, dtype: str) -> str | None:
+    def obstacle(self, kernel: Kernel, dtype: str, weights: str | None = None) -> str | None:
         """Why a kernel cannot run this type here, whatever the shape; None if it can."""
         if kernel.family not in self.families:
             return f"it is for {kernel.family}, and the architecture is {self.model.architecture}"
@@ -50,6 +50,8 @@ class Target:
             return "nothing launches on AMD's GPUs; use --emulate cdna, or jmbench inspect"
         if kernel.dtype != dtype and (kernel.dtype, dtype) != ("fp32", "tf32"):
             return f"it is built for {kernel.dtype}, not {dtype}"
+        if not kernel.takes(weights):
+            return f"it has no decoder for {weights}" if weights else "it is for --weights"
         if limit := self._architecture_limit(kernel):
             return limit
         if kernel.tile and kernel.engine != "native":

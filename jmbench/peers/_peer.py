@@ -18,6 +18,7 @@ class Peer:
     runs_on: Callable[[Device], bool]
     is_installed: Callable[[], bool]
     open: Callable[[Problem, Device], Contender]
+    ops: tuple[str, ...] = ("gemm",)
     downloads: tuple[Download, ...] = ()  # what `jmbench peers install` fetches
     # Lines on what is installed. It may load the library.
     details: Callable[[], list[str]] = list

@@ -15,7 +15,7 @@ from jmbench.problem_files.source import Source, case_name, extent, quoted
 DELIMITERS = ",;\t| "
 HEADER_WITHIN_LINES = 100
 EXTENTS = ("m", "n", "k", "batch")
-COLUMNS = (*EXTENTS, "name", "bias", "weights", *Problem.CHOICES)
+COLUMNS = (*EXTENTS, "name", "bias", *Problem.CHOICES)
 TOTALS = ("total", "totals", "subtotal", "grand total")
 TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "1", "1.0"), True),
@@ -106,8 +106,7 @@ def _request(cells: dict[str, str], delimiter: str) -> Request:
         if text not in TRUTHS:
             raise InputError(f"bias is {quoted(text)}; it must be true or false")
         fields["bias"] = TRUTHS[text]
-    weights = "" if "weights" in Problem.CHOICES else cells.get("weights", "")
-    return Request(fields, [f"no kernel takes {weights} weights"] if weights else [])
+    return Request(fields)
 
 
 def _plain_number(name: str, text: str, delimiter: str) -> str:

@@ -44,6 +44,8 @@ def speed_counts(record: Record) -> bool:
 
 def shape_of(record: Record) -> str:
     product = f"{record.m}x{record.n}x{record.k}"
+    if record.op == "attention":
+        return f"{record.batch // max(record.heads, 1)}x{record.heads}x{product}"
     return product if record.batch == 1 else f"{record.batch}*{product}"
 
 
@@ -56,6 +58,7 @@ def terms_of(record: Record) -> dict[str, str]:
         "layout": record.layout,
         "epilogue": record.epilogue,
         "bias": "bias" if record.bias else "",
+        "mask": "causal" if record.causal else "",
         "broadcast": "" if record.broadcast == "none" else f"shared {record.broadcast}",
         "cache": "" if record.cache == "hot" else f"{record.cache} cache",
     }

@@ -22,9 +22,16 @@ ARRAY_TYPES = {"bfloat16": "bf16", "float16": "fp16", "float32": "fp32", "int8":
 
 
 def multiply(
-    a: Array, b: Array, bias: Array | None, terms: dict[str, Any], options: Options
+    a: Array,
+    b: Array,
+    bias: Array | None,
+    terms: dict[str, Any],
+    options: Options,
+    scales: tuple[float, float] | None = None,
 ) -> Array:
     """`terms` holds the dtype, out_dtype and epilogue of a Problem; the first may be None."""
+    if terms["weights"] or scales:
+        raise InputError("no kernel takes weights= or scales=")
     dtype = _operand_type(a, b, terms.pop("dtype"))
     batch_shape = _batch_shape(a, b)
     (m, k), n, batch = a.shape[-2:], b.shape[-1], math.prod(batch_shape)

@@ -76,11 +76,14 @@ class Case:
         """Runs this case again."""
         problem, choice = self.problem, self.choice
         users_file = choice and choice.kernel.recipe and choice.kernel.recipe.users_file
+        batch, _, shape = problem.shape.rpartition("*")
         flags: list[tuple[str, object, object]] = [
-            ("shape", f"{problem.m}x{problem.n}x{problem.k}", None),
-            ("batch", problem.batch, 1),
+            ("op", problem.op, "gemm"),
+            ("shape", shape, None),
+            ("batch", batch or 1, 1),
             ("broadcast", problem.broadcast, "none"),
             ("dtype", problem.dtype, None),
+            ("weights", problem.weights, None),
             ("out-dtype", problem.out_dtype, "fp32"),
             ("layout", problem.layout, "nn"),
             ("epilogue", problem.epilogue, None),
@@ -103,7 +106,8 @@ class Case:
             if value != usual
             for word in (f"--{name}", str(value))
         ]
-        switches = ["--bias"] * problem.bias + ["--peers"] * bool(self.peer)
+        switches = ["--bias"] * problem.bias + ["--causal"] * problem.causal
+        switches += ["--peers"] * bool(self.peer)
         return shlex.join(["jmbench", *words, *switches])
 
 

@@ -1,12 +1,15 @@
 """Compares an output with the reference."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from jmbench.contender import Array, Operands, Output
 from jmbench.problem import Problem
-from jmbench.workloads.reference import Block, error_bound, last_place, reference_blocks, take
+from jmbench.workloads import workload_of
+from jmbench.workloads.reference import Block, last_place, take
 
 SHORT_TYPES = {"bfloat16": "bf16", "float16": "fp16"}
 MOST_KEPT_BYTES = 512 << 20
@@ -33,19 +36,23 @@ class Checker:
         self, problem: Problem, operands: Operands, exact: bool, reuse: bool = False
     ) -> None:
         self._problem, self._operands, self._exact = problem, operands, exact
-        self._reuse = reuse and 8 * problem.batch * problem.m * problem.n <= MOST_KEPT_BYTES
+        self._workload = workload_of(problem)
+        elements = math.prod(self._workload.output_shape(problem))
+        self._reuse = reuse and 8 * elements <= MOST_KEPT_BYTES
         self._kept: list[Block] = []
 
     def judge(self, output: Output, activation_bound: float | None = None) -> Verdict:
         if not output.guards_intact:
             return Verdict(None, "it wrote outside the output")
         if self._reuse and not self._kept:
-            self._kept = list(reference_blocks(self._problem, self._operands, self._exact))
+            self._kept = list(self._reference())
         out_dtype = SHORT_TYPES.get(output.values.dtype.name, "fp32")
         largest, compared, wrong, misses = 0.0, 0, 0, []
-        for block in self._kept or reference_blocks(self._problem, self._operands, self._exact):
+        for block in self._kept or self._reference():
             got = take(output.values, block.matrices, block.rows, block.columns)
-            bound = error_bound(self._problem, block.expected, self._exact, activation_bound)
+            bound = block.slack + self._workload.error_bound(
+                self._problem, block.expected, self._exact, activation_bound
+            )
             with np.errstate(invalid="ignore"):
                 error = np.abs(got.astype(np.float64) - block.expected)
             passes = error <= bound + last_place(block.expected, out_dtype)  # NaN does not
@@ -61,6 +68,9 @@ class Checker:
             wrong, misses = _not_a_number(output.values)
         failure = self._describe(min(misses), wrong, compared) if misses else None
         return Verdict(largest if np.isfinite(largest) else None, failure)
+
+    def _reference(self) -> Iterator[Block]:
+        return self._workload.reference_blocks(self._problem, self._operands, self._exact)
 
     def _describe(self, miss: _Miss, wrong: int, compared: int) -> str:
         matrix, row, column = miss.position

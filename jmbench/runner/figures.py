@@ -5,11 +5,11 @@ import statistics
 from collections.abc import Sequence
 
 from jmbench.backends.device import Device
-from jmbench.problem import Problem
+from jmbench.problem import ELEMENT_BYTES, Problem
 from jmbench.record import Record
 from jmbench.runner.case import Case
 from jmbench.runner.statistics import summarise
-from jmbench.workloads.gemm import bytes_moved, flops
+from jmbench.workloads import bytes_moved, workload_of
 
 
 def with_figures(case: Case, processes: Sequence[Record]) -> Record:
@@ -20,7 +20,8 @@ def with_figures(case: Case, processes: Sequence[Record]) -> Record:
     timing = summarise([record.samples_ms or [] for record in processes])
     ms = timing["ms_per_iteration"]
     ceiling = ceiling_tflops(case.target.device, case.problem)
-    if flops(case.problem) > ceiling * 1e9 * ms:
+    flops = workload_of(case.problem).flops(case.problem)
+    if flops > ceiling * 1e9 * ms:
         return case.record(
             "failed",
             reason=f"{ms:.3g} ms is above the hardware's peak of at most {ceiling:.0f} TFLOP/s: "
@@ -35,7 +36,7 @@ def with_figures(case: Case, processes: Sequence[Record]) -> Record:
         iterations=iterations,
         wall_ms=sum((r.wall_ms or 0) * (r.iterations or 0) for r in processes) / iterations,
         stopped_by="budget" if "budget" in stops else first.stopped_by,
-        tflops=flops(case.problem) / ms / 1e9,
+        tflops=flops / ms / 1e9,
         gbps=bytes_moved(case.problem) / ms / 1e6,
         peak_tflops=_median([record.peak_tflops for record in processes]),
         peak_gbps=_median([record.peak_gbps for record in processes]),
@@ -52,8 +53,8 @@ def ceiling_tflops(device: Device, problem: Problem) -> float:
         per_clock, ghz = 8192 if "sm_10" in device.architecture else 4096, 3.0
     else:
         per_clock, ghz = 512, 3.5
-    int8_factor = 4 if problem.dtype == "int8" else 1
-    return device.compute_units * per_clock * int8_factor * ghz / 1e3
+    narrow_factor = 4 if ELEMENT_BYTES[problem.dtype] == 1 else 1
+    return device.compute_units * per_clock * narrow_factor * ghz / 1e3
 
 
 def _on_roofline(record: Record) -> Record:

@@ -16,7 +16,7 @@ from jmbench.runner.ceilings import ComputeCeilings, bandwidth_gbps
 from jmbench.runner.check import Checker
 from jmbench.runner.statistics import StopRule
 from jmbench.runner.timer import Stopwatch, Timer
-from jmbench.workloads.gemm import exact_operands, real_operands
+from jmbench.workloads import workload_of
 
 
 class Listener(Protocol):
@@ -53,10 +53,12 @@ class Heat:
         timed_data = {}
         for problem in dict.fromkeys(entrant.case.problem for entrant in self._running()):
             if not options.no_check:
-                operands = exact_operands(problem, options.seed)
+                operands = workload_of(problem).exact_operands(problem, options.seed)
                 self._load(problem, operands)
                 self._check(problem, operands, exact=True)
-            operands = timed_data[problem] = real_operands(problem, options.seed)
+            operands = timed_data[problem] = workload_of(problem).real_operands(
+                problem, options.seed
+            )
             self._load(problem, operands)
         if not options.check_only:
             self._time()

@@ -9,7 +9,7 @@ from jmbench.errors import UnsupportedError
 from jmbench.kernels.planning import plan
 from jmbench.problem import ELEMENT_BYTES, Problem
 from jmbench.runner.case import Case
-from jmbench.workloads.gemm import bytes_moved, operand_bytes
+from jmbench.workloads import bytes_moved, workload_of
 
 # Read once: the estimate should not move while a sweep is being listed.
 _host_memory = functools.cache(host.available_memory)
@@ -17,7 +17,7 @@ _host_memory = functools.cache(host.available_memory)
 
 def require_room_for_operands(problem: Problem, device: Device) -> None:
     """Comes before planning, whose 64-bit sizes an absurd problem would overflow."""
-    sizes = list(operand_bytes(problem).values())
+    sizes = list(workload_of(problem).operand_bytes(problem).values())
     if shortage := _shortage(problem, device, sizes, sum(sizes), _harness_bytes(problem)):
         raise UnsupportedError(shortage)
 
@@ -43,7 +43,7 @@ def fit(cases: list[Case]) -> list[Case]:
 
 
 def _buffer_sizes(case: Case) -> list[int]:
-    sizes = operand_bytes(case.problem)
+    sizes = workload_of(case.problem).operand_bytes(case.problem)
     if case.choice:
         planned = plan(case.choice, case.problem, case.target)
         return [*sizes.values(), planned.weights_bytes, planned.scratch_bytes]

@@ -34,6 +34,9 @@ class Options:
     bias: bool | None = None
     layout: Any = None
     broadcast: Any = None
+    weights: Any = None
+    tokens: Any = None
+    causal: bool = False
 
     device: Any = None
     kernel: Any = None

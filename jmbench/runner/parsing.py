@@ -55,17 +55,18 @@ def numbers(option: str, value: Any, least: int = 1) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def shapes(value: Any) -> list[tuple[int, int, int]]:
+def shapes(
+    value: Any, ranks: tuple[int, ...] = (3,), form: str = "MxNxK, such as 1024x4096x512"
+) -> list[tuple[int, ...]]:
     if isinstance(value, list | tuple) and value and isinstance(value[0], Integral):
         value = "x".join(map(str, value))
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return list(dict.fromkeys(shape for item in value for shape in shapes(item)))
+        return list(dict.fromkeys(shape for item in value for shape in shapes(item, ranks, form)))
     found = []
     for word in names(value):
-        if not re.fullmatch(r"[0-9]+x[0-9]+x[0-9]+", word):
-            raise InputError(f"--shape takes MxNxK, such as 1024x4096x512, not {word!r}")
-        m, n, k = (whole_number("shape", part) for part in word.split("x"))
-        found.append((m, n, k))
+        if not re.fullmatch(r"[0-9]+(x[0-9]+)*", word) or word.count("x") + 1 not in ranks:
+            raise InputError(f"--shape takes {form}, not {word!r}")
+        found.append(tuple(whole_number("shape", part) for part in word.split("x")))
     return found
 
 

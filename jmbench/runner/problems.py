@@ -13,18 +13,16 @@ from jmbench.runner import parsing
 from jmbench.runner.options import Options
 
 DEFAULT_SIZE = 2048
+DEFAULT_ATTENTION = (2, 10, 4096, 64)  # as in Stable Diffusion XL
 
 
 def list_problems(options: Options) -> list[Problem | RefusedProblem]:
-    shapes = [(size, size, size) for size in parsing.numbers("size", options.size)]
-    shapes += parsing.shapes(options.shape)
     files: list[str | Path] = [
         *_paths(options.problems),
         *map(suite_path, parsing.names(options.suite)),
     ]
     overrides = _overrides(options)
-    if not shapes and not files:
-        shapes = [(DEFAULT_SIZE, DEFAULT_SIZE, DEFAULT_SIZE)]
+    shapes = _shapes(options, wants_default=not files)
     parsing.require_within_limit(len(shapes) * len(overrides))
 
     problems: list[Problem | RefusedProblem] = [*_multiplied_out(shapes, overrides)]
@@ -41,6 +39,32 @@ def list_runnable_problems(options: Options) -> list[Problem]:
     if len(refused) == len(listed):
         raise UnavailableError(refused[0].reason)
     return [each for each in listed if isinstance(each, Problem)]
+
+
+def _shapes(options: Options, wants_default: bool) -> list[dict[str, Any]]:
+    """Problem's keywords for each shape. With both operations, its rank says which it is for."""
+    ops = parsing.names(options.op) or ["gemm"]
+    sizes = parsing.numbers("size", options.size)
+    if "attention" not in ops:
+        shapes = parsing.shapes(options.shape)
+    else:
+        ranks = (3, 4, 5) if "gemm" in ops else (4, 5)
+        shapes = parsing.shapes(options.shape, ranks, "BxHxSxD or BxHxSqxSkxD for attention")
+    wants_default = wants_default and not (sizes or shapes)
+    if "attention" in ops:
+        batch, heads, usual, depth = DEFAULT_ATTENTION
+        shapes[:0] = [(batch, heads, size, depth) for size in sizes or [usual] * wants_default]
+    if "gemm" in ops:
+        shapes[:0] = [(size, size, size) for size in sizes or [DEFAULT_SIZE] * wants_default]
+    return [_shape_fields(shape) for shape in shapes]
+
+
+def _shape_fields(shape: tuple[int, ...]) -> dict[str, Any]:
+    if len(shape) == 3:
+        return {"op": "gemm", **dict(zip("mnk", shape, strict=True))}
+    batch, heads, *lengths, depth = shape
+    extents = {"m": lengths[0], "n": lengths[-1], "k": depth}
+    return {"op": "attention", "batch": batch * heads, "heads": heads, **extents}
 
 
 def _paths(value: Any) -> list[str]:
@@ -61,18 +85,21 @@ def _overrides(options: Options) -> list[dict[str, Any]]:
             Problem.require_known(name, value)
     lists["batch"] = parsing.numbers("batch", options.batch)
     lists["bias"] = [] if options.bias is None else [bool(options.bias)]
+    lists["causal"] = [True] if options.causal else []
+    if lists["batch"] and "attention" in lists["op"]:
+        raise InputError("--batch is for --op gemm; attention's batch is the B of --shape BxHxSxD")
     lists = {name: values for name, values in lists.items() if values}
     parsing.require_within_limit(math.prod(map(len, lists.values())))
     return [dict(zip(lists, each, strict=True)) for each in itertools.product(*lists.values())]
 
 
-def _multiplied_out(
-    shapes: list[tuple[int, int, int]], overrides: list[dict[str, Any]]
-) -> list[Problem]:
+def _multiplied_out(shapes: list[dict[str, Any]], overrides: list[dict[str, Any]]) -> list[Problem]:
     problems, invalid = [], []
     for shape, fields in itertools.product(shapes, overrides):
+        if fields.get("op", "gemm") != shape["op"]:
+            continue
         try:
-            problems.append(Problem(*shape, **fields))
+            problems.append(Problem(**(shape | fields)))
         except InputError as error:
             # In a product of lists, such as int8,bf16 by gelu,none, some pairs mean nothing.
             invalid.append(error)

@@ -139,7 +139,7 @@ class _Sweep:
                 skip_reason=None if peer.is_installed() else f"not installed: {peer.how_to_get}",
             )
             for key, peer in (all_peers() if self._options.peers else {}).items()
-            if peer.runs_on(blank.target.device)
+            if blank.problem.op in peer.ops and peer.runs_on(blank.target.device)
         ]
 
     def _numbered(self, case: Case) -> Case:

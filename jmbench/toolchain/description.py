@@ -24,6 +24,7 @@ def describe_library(native: Any, library: Path, saved_code: Path) -> list[dict[
         {
             **{name: getattr(kernel, name) for name in PLAIN_FIELDS.split()},
             "dtype": kernel.dtype.name,
+            "weights": [each.name for each in kernel.weights],
             "knobs": {
                 knob.name: {"preferred": knob.preferred, "candidates": knob.candidates}
                 for knob in kernel.knobs
@@ -48,8 +49,10 @@ def describe_library(native: Any, library: Path, saved_code: Path) -> list[dict[
 def _local_bytes(native: Any, kernel: Any) -> int:
     """What a launch asks for at the preferred blocking. It is not in the device code."""
     size, sums = 4096, native.Type.int32 if kernel.dtype.name == "int8" else native.Type.fp32
+    depth = 64 if kernel.op == "attention" else size
+    weights = next(iter(kernel.weights), native.Weights.plain)
     problem = native.Problem(
-        size, size, size, 1, 1, 1, False, False, False, native.Epilogue.none, sums
+        size, size, depth, 1, 1, 1, False, False, False, native.Epilogue.none, sums, weights
     )
     roomy = native.Device(compute_units=128, max_group_size=1024, local_bytes=227 << 10)
     launches = kernel.plan(problem, roomy, {}, {}, {}).launches

@@ -14,7 +14,7 @@ from jmbench.kernels import building, custom
 from jmbench.kernels.catalogue import Kernel, all_kernels
 from jmbench.kernels.families import EMULATED_AS, recorded_device
 from jmbench.kernels.planning import Choice
-from jmbench.problem import Problem
+from jmbench.problem import FP8_TYPES, Problem
 from jmbench.record import Environment, Record
 from jmbench.results import flat_fields, load_run, strict_json
 from jmbench.runner import parsing
@@ -65,6 +65,8 @@ def _find_record(records: list[Record], case: str, file: str) -> Record:
         raise InputError(f"{case!r} matches {len(found)} cases of {file}; there are: {some}")
     if found[0].engine in ("peer", None):
         raise InputError(f"{found[0].case_id} ran none of jmbench's kernels")
+    if found[0].op != "gemm" or found[0].weights or found[0].dtype in FP8_TYPES:
+        raise InputError(f"{found[0].case_id}: reproducers are for GEMM without FP8 or --weights")
     return found[0]
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jmbench.contender import Array, Operands
+from jmbench.contender import Array, Operands, as_stored
 from jmbench.problem import ELEMENT_BYTES, Problem
 from jmbench.workloads.elements import rounded_to, sum_type
+from jmbench.workloads.reference import error_bound as error_bound
+from jmbench.workloads.reference import reference_blocks as reference_blocks
 
 # No zero among them, so that no term of a sum can go missing unseen.
 SMALL_INTEGERS = np.array([-3, -2, -1, 1, 2, 3])
@@ -52,9 +54,18 @@ def operand_bytes(problem: Problem) -> dict[str, int]:
     }
 
 
-def bytes_moved(problem: Problem) -> int:
-    """The least possible: each operand read once and the output written once."""
-    return sum(operand_bytes(problem).values())
+def output_shape(problem: Problem) -> tuple[int, int, int]:
+    return (problem.batch, problem.m, problem.n)
+
+
+def stored(problem: Problem, operands: Operands) -> dict[str, Array]:
+    arrays = {
+        "a": as_stored(operands.a, problem.layout[0]),
+        "b": as_stored(operands.b, problem.layout[1]),
+    }
+    if operands.bias is not None:
+        arrays["bias"] = np.ascontiguousarray(operands.bias)
+    return arrays
 
 
 def exact_operands(problem: Problem, seed: int) -> Operands:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import ml_dtypes
 import numpy as np
 
 from jmbench.contender import Array, Operands
@@ -28,6 +27,7 @@ class Block:
     rows: Array
     columns: Array
     expected: Array
+    slack: Array | float = 0.0  # a part of the error bound that depends on the operands
 
 
 def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Iterator[Block]:
@@ -63,6 +63,8 @@ def last_place(values: Array, dtype: str) -> Array | float:
     """One unit in the last place of a 16-bit type, and nothing for the wider ones."""
     if ELEMENT_BYTES[dtype] != 2:
         return 0.0
+    import ml_dtypes
+
     limits = ml_dtypes.finfo(NUMPY_TYPES[dtype])
     exponents = np.frexp(np.maximum(np.abs(values), float(limits.smallest_normal)))[1]
     units: Array = np.ldexp(float(limits.eps), exponents - 1)

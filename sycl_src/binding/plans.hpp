@@ -32,7 +32,8 @@ inline Span span_in(const Addresses& addresses, const std::string& name) {
 
 inline Buffers buffers_in(const Addresses& all) {
   return {span_in(all, "a"), span_in(all, "b"),       span_in(all, "bias"),
-          span_in(all, "c"), span_in(all, "weights"), span_in(all, "scratch")};
+          span_in(all, "c"), span_in(all, "weights"), span_in(all, "scratch"),
+          span_in(all, "v"), span_in(all, "scales")};
 }
 
 inline py::bytes bytes_of(const void* data, std::size_t size) {
@@ -47,7 +48,26 @@ inline void bind_requests(py::module_& module) {
       .value("tf32", Type::tf32)
       .value("fp32", Type::fp32)
       .value("int8", Type::int8)
-      .value("int32", Type::int32);
+      .value("int32", Type::int32)
+      .value("e4m3", Type::e4m3)
+      .value("e5m2", Type::e5m2);
+  py::enum_<Weights>(module, "Weights")
+      .value("plain", Weights::plain)
+      .value("q4_0", Weights::q4_0)
+      .value("q4_1", Weights::q4_1)
+      .value("q5_0", Weights::q5_0)
+      .value("q5_1", Weights::q5_1)
+      .value("q8_0", Weights::q8_0)
+      .value("q2_k", Weights::q2_k)
+      .value("q3_k", Weights::q3_k)
+      .value("q4_k", Weights::q4_k)
+      .value("q5_k", Weights::q5_k)
+      .value("q6_k", Weights::q6_k)
+      .value("mxfp8", Weights::mxfp8)
+      .value("mxfp4", Weights::mxfp4)
+      .value("nvfp4", Weights::nvfp4)
+      .value("e4m3", Weights::e4m3)
+      .value("e5m2", Weights::e5m2);
   py::enum_<Epilogue>(module, "Epilogue")
       .value("none", Epilogue::none)
       .value("gelu", Epilogue::gelu)
@@ -55,9 +75,11 @@ inline void bind_requests(py::module_& module) {
       .value("relu", Epilogue::relu)
       .value("silu", Epilogue::silu);
   py::class_<Problem>(module, "Problem")
-      .def(py::init<Index, Index, Index, Index, Index, Index, bool, bool, bool, Epilogue, Type>(),
+      .def(py::init<Index, Index, Index, Index, Index, Index, bool, bool, bool, Epilogue, Type,
+                    Weights, bool>(),
            "m"_a, "n"_a, "k"_a, "batch"_a, "a_batch"_a, "b_batch"_a, "a_transposed"_a,
-           "b_transposed"_a, "bias"_a, "epilogue"_a, "out_type"_a);
+           "b_transposed"_a, "bias"_a, "epilogue"_a, "out_type"_a, "weights"_a = Weights::plain,
+           "causal"_a = false);
   py::class_<Device>(module, "Device")
       .def(py::init<Index, Index, Index>(), "compute_units"_a, "max_group_size"_a, "local_bytes"_a);
 
@@ -114,6 +136,7 @@ inline void bind_plans(py::module_& module) {
       .def_readonly("family", &KernelInfo::family)
       .def_readonly("engine", &KernelInfo::engine)
       .def_readonly("dtype", &KernelInfo::dtype)
+      .def_readonly("weights", &KernelInfo::weights)
       .def_property_readonly("tile", triple(&KernelInfo::tile))
       .def_property_readonly("sub_group_block", triple(&KernelInfo::sub_group_block))
       .def_readonly("knobs", &KernelInfo::knobs)

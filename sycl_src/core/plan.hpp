@@ -15,14 +15,17 @@
 namespace jm {
 
 // Raised whenever a type in this file, args.hpp or watch.hpp changes its layout.
-constexpr int kLibraryInterface = 2;
+constexpr int kLibraryInterface = 3;
 
+// For attention, m counts queries and n keys, k is the head size, and `batch` includes the heads.
 struct Problem {
   Index m, n, k, batch;
   Index a_batch, b_batch;  // `batch`, or 1 to broadcast
   bool a_transposed, b_transposed, bias;
   Epilogue epilogue;
   Type out_type;
+  Weights weights = Weights::plain;
+  bool causal = false;
 };
 
 struct Device {
@@ -141,6 +144,7 @@ struct KernelInfo {
   int min_architecture = 0, max_architecture = 0;  // NVIDIA's sm number; 0 is no limit
   std::string entry;                               // of the launch that multiplies
   Plan (*plan)(const Request&) = nullptr;
+  std::vector<Weights> weights;  // the formats of B that it takes; if none, a plain B
 };
 
 }  // namespace jm

@@ -28,8 +28,30 @@ using fp16 = sycl::half;
 using int8 = std::int8_t;
 // Kept in memory as a float, and multiplied with ten bits of its mantissa.
 struct tf32 {};
+// The two FP8 types, as their bits.
+enum class e4m3 : std::uint8_t {};
+enum class e5m2 : std::uint8_t {};
 
-enum class Type : std::int32_t { bf16, fp16, tf32, fp32, int8, int32 };
+enum class Type : std::int32_t { bf16, fp16, tf32, fp32, int8, int32, e4m3, e5m2 };
+// B's format. A plain B has the type of A.
+enum class Weights : std::int32_t {
+  plain,
+  q4_0,
+  q4_1,
+  q5_0,
+  q5_1,
+  q8_0,
+  q2_k,
+  q3_k,
+  q4_k,
+  q5_k,
+  q6_k,
+  mxfp8,
+  mxfp4,
+  nvfp4,
+  e4m3,
+  e5m2
+};
 enum class Epilogue : std::int32_t { none, gelu, gelu_erf, relu, silu };
 
 // How an element lies in memory, and what its products are summed in.
@@ -44,6 +66,8 @@ constexpr Type type_of = std::is_same_v<T, bf16>    ? Type::bf16
                          : std::is_same_v<T, tf32>  ? Type::tf32
                          : std::is_same_v<T, float> ? Type::fp32
                          : std::is_same_v<T, int8>  ? Type::int8
+                         : std::is_same_v<T, e4m3>  ? Type::e4m3
+                         : std::is_same_v<T, e5m2>  ? Type::e5m2
                                                     : Type::int32;
 
 // VNNI keeps this many consecutive K of one column in a 32-bit word.

@@ -22,6 +22,8 @@ struct Buffers {
   Span a, b, bias, c;
   Span weights;  // B as the plan's set-up launches pack it
   Span scratch;  // zero before the first launch, and not cleared again
+  Span v;        // attention's third operand; Q is `a` and K is `b`
+  Span scales;   // two floats, A's and B's, for the formats that have a scale per tensor
 };
 
 enum class Violation : std::int32_t {
