@@ -22,7 +22,9 @@ struct Entry {
   syclex::work_group_memory<char[]> local;
 
   JM_INLINE void operator()(Item item) const {
+#ifdef __SYCL_DEVICE_ONLY__  // or the host pass would compile every kernel again, for nothing
     Kernel::run(args, item, reinterpret_cast<std::byte*>(&local[0]));
+#endif
   }
   auto get(syclex::properties_tag) const { return Kernel::properties; }
 };
