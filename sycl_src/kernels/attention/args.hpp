@@ -1,0 +1,56 @@
+// What an attention kernel is given: out = softmax(Q K^T / sqrt(head_size)) V, for each matrix.
+//
+// Q and the output are dense (matrices, queries, head_size) arrays, and K and V are dense
+// (matrices, keys, head_size). Plain data: it is copied byte for byte to any backend.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+#include "core/plan.hpp"
+
+namespace jm::attention {
+
+// A kernel that has run-time blocking or packed copies derives from this.
+struct Args {
+  const void *q, *k, *v;
+  float* out;
+  Index matrices, queries, keys, head_size;
+  float log2_scale;  // a product of Q and K times this is the score in powers of two
+  bool causal;       // query i sees keys 0 to i, however many there are of each
+  Watch* watch;
+
+  static Args of(const Request& request) {
+    const Problem& problem = request.problem;
+    return {.q = request.buffers.a.data,
+            .k = request.buffers.b.data,
+            .v = request.buffers.v.data,
+            .out = reinterpret_cast<float*>(request.buffers.c.data),
+            .matrices = problem.batch,
+            .queries = problem.m,
+            .keys = problem.n,
+            .head_size = problem.k,
+            .log2_scale = float(std::numbers::log2e / std::sqrt(double(problem.k))),
+            .causal = problem.causal,
+            .watch = request.watch};
+  }
+
+  template <class T>
+  JM_INLINE const T* q_at(Index matrix, Index query) const {
+    return static_cast<const T*>(q) + (matrix * queries + query) * head_size;
+  }
+  JM_INLINE float* out_at(Index matrix, Index query) const {
+    return out + (matrix * queries + query) * head_size;
+  }
+
+  // A query sees the keys before this one. There is always at least one.
+  JM_INLINE Index keys_seen_by(Index query) const {
+    return causal && query < keys ? query + 1 : keys;
+  }
+
+  // As batches of keys by head_size matrices, for the kernels that pack.
+  Operand k_operand() const { return {k, keys * head_size, head_size, 1}; }
+  Operand v_operand() const { return {v, keys * head_size, head_size, 1}; }
+};
+
+}  // namespace jm::attention
