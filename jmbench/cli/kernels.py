@@ -8,7 +8,9 @@ from jmbench.cli._options import json_option, listed
 
 @click.command("kernels", short_help="List the kernels, or say which can run a problem.")
 @click.option("--why", metavar="PROBLEM", help="A size or MxNxK: can each kernel run it here?")
+@listed("--op", "NAME", "With --why: the operation. For attention PROBLEM is BxHxSxD.")
 @listed("--dtype", "TYPE", "With --why: the problem's type.")
+@listed("--weights", "FORMAT", "With --why: B's format.")
 @listed("--layout", "NAME", "With --why: the problem's layout.")
 @listed("--device", "NAME", "With --why: the device.")
 @listed("--emulate", "FAMILY", "With --why: the family to emulate.")

@@ -34,15 +34,15 @@ class AmxMicro {
 
   JM_INLINE AmxMicro(Item item, Watch* watch, Span local) : tiles_(item, watch, local) {}
 
-  template <class Strip>
-  JM_INLINE void multiply(Strip strip, MicroTask<T, Sum> task) const {
+  template <class Strip, auto b_space>
+  JM_INLINE void multiply(Strip strip, MicroTask<T, Sum, b_space> task) const {
     typename Tiles::template Sum<Sum, tile.m, tile.n> sums[down][across];
     typename Tiles::template A<T, tile.m, tile.k> a[down];
     typename Tiles::template B<T, tile.k, tile.n, Layout::vnni> b[across];
     const auto load_a = [&](int i)
                             JM_LAMBDA { tiles_.load(a[i], strip + i * tile.m * tile.k, tile.k); };
     const auto load_b = [&](int j) JM_LAMBDA {
-      tiles_.load(b[j], in_global(task.b + j * tile.n * b_group), step.n * b_group);
+      tiles_.load(b[j], in_space<b_space>(task.b + j * tile.n * b_group), step.n * b_group);
     };
 
     for_sums([&](auto i, auto j, Index offset)

@@ -14,7 +14,7 @@ struct Upcoming {
 };
 
 // The strip of A is passed beside this, since it may lie in local or in global memory.
-template <class PackedB, class Sum>
+template <class PackedB, class Sum, auto b_space = sycl::access::address_space::global_space>
 struct MicroTask {
   const PackedB* b;
   Index steps;

@@ -65,8 +65,8 @@ class SimdMicro {
 
   JM_INLINE SimdMicro(Item, Watch*, Span /*local*/) {}
 
-  template <class Strip>
-  JM_INLINE void multiply(Strip strip, MicroTask<PackedB, Sum> task) const {
+  template <class Strip, auto b_space>
+  JM_INLINE void multiply(Strip strip, MicroTask<PackedB, Sum, b_space> task) const {
     Vector<Sum> sums[Config::rows][Config::vectors];
     for_sums([&](int i, int j) JM_LAMBDA { sums[i][j] = row_of(task.initial, i, j); });
     const Sum* a = strip.get_raw();
