@@ -1,13 +1,13 @@
-"""Reads lists of problems. A format is a module with `recognises(source)` and `read(source)`."""
+"""Reads lists of problems. A text format is a module with `recognises` and `read` of a Source."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from jmbench.errors import InputError
 from jmbench.problem import Problem, RefusedProblem, require_choice
-from jmbench.problem_files import benchdnn, sycl_tla, table
-from jmbench.problem_files.request import settle
+from jmbench.problem_files import benchdnn, gguf_model, sycl_tla, table
+from jmbench.problem_files.request import Request, settle
 from jmbench.problem_files.source import Source
 
 FORMATS = (table, sycl_tla, benchdnn)
@@ -15,18 +15,25 @@ SUITES = ("smoke", "square", "llm", "bert", "edges")
 
 
 def read_problems(
-    path: str | Path, overrides: Sequence[Mapping[str, Any]] = ({},)
+    path: str | Path, overrides: Sequence[Mapping[str, Any]] = ({},), tokens: Sequence[int] = ()
 ) -> Iterator[Problem | RefusedProblem]:
     """Each of the file's cases under each set of overrides. Lazy, as comma lists multiply out."""
-    source = Source.load(Path(path))
-    # The table reader also takes a header behind a #, and says what is expected if there is none.
-    reader = next((each for each in FORMATS if each.recognises(source)), table)
     is_empty = True
-    for request in reader.read(source):
+    for request in _requests(Path(path), tokens):
         is_empty = False
         yield from (settle(request, fields) for fields in overrides)
     if is_empty:
         raise InputError(f"{path} holds no problems")
+
+
+def _requests(path: Path, tokens: Sequence[int]) -> Iterable[Request]:
+    if gguf_model.recognises(path):
+        return gguf_model.read(path, tokens)
+    source = Source.load(path)
+    # The table reader also takes a header behind a #, and says what is expected if there is none.
+    reader = next((each for each in FORMATS if each.recognises(source)), table)
+    requests: Iterable[Request] = reader.read(source)
+    return requests
 
 
 def suite_path(name: str) -> Path:

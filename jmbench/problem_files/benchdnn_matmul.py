@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jmbench.errors import InputError
-from jmbench.problem_files.request import Lack, Request, input_type, our_type
+from jmbench.problem_files.request import Lack, Request, input_types, our_type
 from jmbench.problem_files.source import case_name, extent, quoted
 
 DIMS = r"[0-9]+(?:x[0-9]+){1,11}"
@@ -88,10 +88,11 @@ def request(shapes: Shapes, options: dict[str, str]) -> Request:
 
 def _types(dt: str, fpmath: str) -> dict[str, str | Lack]:
     a, b, c = dt.split(":") if ":" in dt else [dt] * 3
-    dtype, mode = input_type(a, b), fpmath.partition(":")[0]
-    if dtype == "fp32" and mode not in NEUTRAL:
-        dtype = mode if mode == "tf32" else Lack(f"--attr-fpmath={fpmath} is not supported")
-    return {"dtype": dtype, "out_dtype": our_type(c)}
+    types, mode = input_types(a, b), fpmath.partition(":")[0]
+    if types["dtype"] == "fp32" and mode not in NEUTRAL:
+        lack = Lack(f"--attr-fpmath={fpmath} is not supported")
+        types["dtype"] = mode if mode == "tf32" else lack
+    return types | {"out_dtype": our_type(c)}
 
 
 def _broadcast(shapes: Shapes) -> str | Lack:

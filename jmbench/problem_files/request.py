@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jmbench.errors import InputError
-from jmbench.problem import Problem, RefusedProblem
+from jmbench.problem import FP8_TYPES, WEIGHT_BLOCKS, Problem, RefusedProblem
 
 MAY_BE_LACKING = (*Problem.CHOICES, "bias")
 # Other tools' names for our types.
@@ -14,6 +14,8 @@ TYPE_NAMES = {
     **dict.fromkeys(("f16", "float16", "half"), "fp16"),
     **dict.fromkeys(("s8", "i8"), "int8"),
     **dict.fromkeys(("s32", "i32"), "int32"),
+    **dict.fromkeys(("f8_e4m3", "float8_e4m3fn"), "e4m3"),
+    **dict.fromkeys(("f8_e5m2", "float8_e5m2"), "e5m2"),
     "bfloat16": "bf16",
 }
 
@@ -35,16 +37,23 @@ def our_type(name: str) -> str:
     return TYPE_NAMES.get(name.lower(), name.lower())
 
 
-def input_type(a: str, b: str) -> str | Lack:
-    if our_type(a) != our_type(b):
-        return Lack(f"A is {a} and B is {b}, and no kernel mixes those")
-    return our_type(a)
+def input_types(a: str, b: str) -> dict[str, str | Lack]:
+    dtype, weights = our_type(a), our_type(b)
+    if dtype == weights:
+        return {"dtype": dtype}
+    if dtype in FP8_TYPES and weights in FP8_TYPES:
+        return {"dtype": dtype, "weights": weights}
+    return {"dtype": Lack(f"A is {a} and B is {b}, and no kernel mixes those")}
 
 
 def settle(request: Request, overrides: Mapping[str, Any]) -> Problem | RefusedProblem:
     fields = dict(request.fields)
+    if overrides.get("weights") in WEIGHT_BLOCKS:
+        overrides = {"dtype": "bf16", **overrides}
     if "dtype" in fields and overrides.get("dtype", fields["dtype"]) != fields["dtype"]:
         fields.pop("out_dtype", None)  # it went with the file's type
+        if fields.get("weights") in FP8_TYPES:
+            del fields["weights"]
     fields |= overrides
     if not request.lacks and not _objection(fields):
         return Problem(**fields)

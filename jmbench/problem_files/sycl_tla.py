@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jmbench.errors import InputError
-from jmbench.problem_files.request import Lack, Request, input_type, our_type
+from jmbench.problem_files.request import Lack, Request, input_types, our_type
 from jmbench.problem_files.source import Source, case_name, extent, quoted
 
 # Each flag's field, and the value that sycl-tla gives it when it is left out.
@@ -56,7 +56,7 @@ def _request(kernel: str, flags: dict[str, str]) -> Request:
 
     types = re.findall(TYPE, parts["types"])
     if len(types) == 3:
-        fields |= {"dtype": input_type(*types[:2]), "out_dtype": our_type(types[2])}
+        fields |= {**input_types(*types[:2]), "out_dtype": our_type(types[2])}
     else:
         fields["dtype"] = Lack(f"no kernel has the types {parts['types'].upper()}")
     fields["layout"] = layouts[:2].replace("r", "n").replace("c", "t")

@@ -8,7 +8,7 @@ from typing import Any
 
 from jmbench.errors import InputError, UnavailableError
 from jmbench.problem import Problem, RefusedProblem
-from jmbench.problem_files import read_problems, suite_path
+from jmbench.problem_files import gguf_model, read_problems, suite_path
 from jmbench.runner import parsing
 from jmbench.runner.options import Options
 
@@ -21,13 +21,16 @@ def list_problems(options: Options) -> list[Problem | RefusedProblem]:
         *_paths(options.problems),
         *map(suite_path, parsing.names(options.suite)),
     ]
+    tokens = parsing.numbers("tokens", options.tokens)
+    if tokens and not any(gguf_model.recognises(Path(path)) for path in files):
+        raise InputError("--tokens is for a GGUF file, given with --problems")
     overrides = _overrides(options)
     shapes = _shapes(options, wants_default=not files)
     parsing.require_within_limit(len(shapes) * len(overrides))
 
     problems: list[Problem | RefusedProblem] = [*_multiplied_out(shapes, overrides)]
     for path in files:
-        for problem in read_problems(path, overrides):
+        for problem in read_problems(path, overrides, tokens):
             problems.append(problem)
             parsing.require_within_limit(len(problems))
     return problems

@@ -1,0 +1,148 @@
+"""The weights of a model in a GGUF file: each distinct shape and format, by so many tokens.
+
+Only the list of tensors is read. The `gguf` package's reader builds an array for every entry of
+the vocabulary, which takes seconds, and never returns if a damaged file states a huge count.
+"""
+
+import contextlib
+import math
+import os
+import struct
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from jmbench.errors import InputError
+from jmbench.problem import MAX_EXTENT, WEIGHT_BLOCKS
+from jmbench.problem_files.request import Lack, Request, our_type
+from jmbench.problem_files.source import case_name, quoted
+
+MAGIC = b"GGUF"
+DEFAULT_TOKENS = (1, 512)
+STRING, ARRAY = 8, 9
+SCALAR_CODES = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
+MOST_DIMENSIONS = 4
+DEEPEST_ARRAY = 16
+LONGEST_NAME = 2**16
+
+
+class _Tensor(NamedTuple):
+    name: str
+    extents: tuple[int, ...]  # K first
+    ggml_type: int
+    offset: int
+
+
+def recognises(path: Path) -> bool:
+    if path.suffix.lower() == ".gguf":
+        return True
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_file():  # a pipe can be read only once
+            with path.open("rb") as file:
+                return file.read(len(MAGIC)) == MAGIC
+    return False
+
+
+def read(path: Path, tokens: Sequence[int]) -> Iterator[Request]:
+    try:
+        with path.open("rb") as file:
+            tensors = _Header(file).tensors()
+    except InputError as error:
+        raise InputError(f"{path} {error}") from error
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read {quoted(str(path), 1000)}: {cause}") from error
+
+    # A third extent counts experts, each of which is multiplied on its own.
+    distinct: dict[tuple[int, int, int], str] = {}
+    for name, extents, ggml_type, _ in tensors:
+        if len(extents) in (2, 3) and min(extents[:2]) > 1:
+            distinct.setdefault((extents[0], extents[1], ggml_type), name)
+    for (k, n, ggml_type), name in distinct.items():
+        fields = {"n": n, "k": k, "name": case_name(name), "layout": "nt", "epilogue": "none"}
+        for m in tokens or DEFAULT_TOKENS:
+            yield Request({"m": m, **fields, **_types(ggml_type)})
+
+
+def _types(ggml_type: int) -> dict[str, str | Lack]:
+    import gguf
+
+    names = {each.value: each.name.lower() for each in gguf.GGMLQuantizationType}
+    name = our_type(names.get(ggml_type, f"ggml's type {ggml_type}"))
+    if name in ("fp32", "fp16", "bf16"):
+        return {"dtype": name}
+    return {"weights": name if name in WEIGHT_BLOCKS else Lack(f"no kernel decodes {name}")}
+
+
+class _Header:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._left, self._order = file, os.fstat(file.fileno()).st_size, "<"
+
+    def tensors(self) -> list[_Tensor]:
+        if self._left < len(MAGIC) or self._take(len(MAGIC)) != MAGIC:
+            raise InputError("is not a GGUF file")
+        version = self._take(4)
+        self._order = "<" if version[0] else ">"
+        if (number := struct.unpack(f"{self._order}I", version)[0]) not in (2, 3):
+            raise InputError(f"is GGUF version {number}; only 2 and 3 can be read")
+        tensor_count, entry_count = self._count(), self._count()
+        for _ in range(entry_count):
+            self._skip(STRING)
+            self._skip(self._number("I"))
+        tensors = [self._tensor() for _ in range(tensor_count)]
+        for tensor in tensors:
+            self._require(tensor.offset + _least_bytes(tensor))
+        return tensors
+
+    def _tensor(self) -> _Tensor:
+        length = self._count()
+        name = self._take(min(length, LONGEST_NAME)).decode(errors="replace")
+        rank = self._number("I")
+        if length > LONGEST_NAME or rank > MOST_DIMENSIONS or "\N{REPLACEMENT CHARACTER}" in name:
+            raise InputError("is damaged: its list of tensors makes no sense")
+        extents = tuple(self._number("Q") for _ in range(rank))
+        if max(extents, default=0) > MAX_EXTENT:
+            raise InputError(f"is damaged: {quoted(name)} has an extent of {max(extents)}")
+        return _Tensor(name, extents, self._number("I"), self._number("Q"))
+
+    def _skip(self, kind: int, count: int = 1, depth: int = 0) -> None:
+        if kind in SCALAR_CODES:
+            self._pass(count * struct.calcsize(f"<{SCALAR_CODES[kind]}"))
+        elif kind == STRING:
+            for _ in range(count):
+                self._pass(self._number("Q"))
+        elif kind == ARRAY and depth < DEEPEST_ARRAY:
+            for _ in range(count):
+                self._skip(self._number("I"), self._count(), depth + 1)
+        else:
+            raise InputError(f"is damaged: its metadata has a value of type {kind}")
+
+    def _count(self) -> int:
+        self._require(count := self._number("Q"))
+        return int(count)
+
+    def _number(self, code: str) -> Any:
+        form = self._order + code
+        return struct.unpack(form, self._take(struct.calcsize(form)))[0]
+
+    def _take(self, size: int) -> bytes:
+        self._require(size)
+        self._left -= size
+        return self._file.read(size)
+
+    def _pass(self, size: int) -> None:
+        self._require(size)
+        self._left -= size
+        self._file.seek(size, os.SEEK_CUR)
+
+    def _require(self, size: int) -> None:
+        if size > self._left:
+            raise InputError("is cut short or damaged: it holds less than its header says")
+
+
+def _least_bytes(tensor: _Tensor) -> int:
+    import gguf
+
+    sizes = {kind.value: size for kind, size in gguf.GGML_QUANT_SIZES.items()}
+    weights, size = sizes.get(tensor.ggml_type, (1, 0))
+    return math.prod(tensor.extents) // weights * size
