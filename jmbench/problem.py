@@ -134,6 +134,19 @@ class Problem:
         return 1 if self.broadcast == "b" else self.batch
 
     @property
+    def b_format(self) -> str:
+        return self.weights or self.dtype
+
+    @property
+    def is_low_bit(self) -> bool:
+        return self.b_format in WEIGHTS
+
+    @property
+    def has_tensor_scales(self) -> bool:
+        """If so, the product is multiplied by a scale for A and one for B, ahead of the bias."""
+        return self.b_format in (*FP8_TYPES, "nvfp4")
+
+    @property
     def shape(self) -> str:
         product = f"{self.m}x{self.n}x{self.k}"
         if self.op == "attention":

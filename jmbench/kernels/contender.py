@@ -20,7 +20,7 @@ from jmbench.contender import (
 from jmbench.errors import RuleViolationError, UnsupportedError
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
-from jmbench.problem import Problem
+from jmbench.problem import FP8_TYPES, Problem
 from jmbench.workloads import workload_of
 from jmbench.workloads.elements import NUMPY_TYPES
 
@@ -56,14 +56,11 @@ class KernelContender:
         for name, array in workload_of(self._problem).stored(self._problem, operands).items():
             self._write(name, array)
         pack_ms = self._program.set_up()
-        widened = self._kernel.dtype != self._problem.dtype
         return Terms(
             pack_ms=pack_ms if "weights" in self._buffers else None,
             jit_ms=self._jit_ms,
             blocking=self._blocking,
-            note=f"{self._problem.dtype} is multiplied as {self._kernel.dtype}"
-            if widened
-            else None,
+            note=self._note(),
         )
 
     def poison_output(self) -> None:
@@ -82,6 +79,14 @@ class KernelContender:
 
     def close(self) -> None:
         self._buffers.clear()
+
+    def _note(self) -> str | None:
+        dtype, kernel = self._problem.dtype, self._kernel
+        if dtype in FP8_TYPES and kernel.engine == "native":
+            return "sums keep 14 bits"
+        if dtype in FP8_TYPES and kernel.tile:
+            return f"{dtype} is multiplied as bf16"
+        return f"{dtype} is multiplied as {kernel.dtype}" if kernel.dtype != dtype else None
 
     def _write(self, name: str, contiguous: Array) -> None:
         self._buffers[name].write(contiguous.reshape(-1).view(np.uint8), GUARD_BYTES)

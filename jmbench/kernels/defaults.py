@@ -2,7 +2,8 @@
 
 Attention and low-bit GEMM have tables of their own, in folders there.
 A table is a list of rows, and the first that fits is used. A row may be limited to some `dtypes`,
-`weights` and `shapes` (classes, as below). Its `kernels` map names to blockings, the fastest first.
+`weights` and `shapes` (classes, as below), and to an M of `most_rows`.
+Its `kernels` map names to blockings, the fastest first.
 """
 
 import functools
@@ -11,7 +12,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from jmbench.problem import FP8_TYPES, Problem
+from jmbench.problem import Problem
 
 TABLES = Path(__file__).with_name("defaults")
 
@@ -40,13 +41,13 @@ def _size_class(problem: Problem) -> str:
 def shipped_choices(family: str, problem: Problem) -> dict[str, Blocking]:
     traits = {
         "dtypes": problem.dtype,
-        "weights": problem.weights or problem.dtype,
+        "weights": problem.b_format,
         "shapes": _size_class(problem),
     }
-    is_low_bit = problem.weights or problem.dtype in FP8_TYPES
-    folder = problem.op if problem.op != "gemm" else "lowbit" if is_low_bit else ""
+    folder = problem.op if problem.op != "gemm" else "lowbit" if problem.is_low_bit else ""
     for row in _table(TABLES / folder / f"{family}.json"):
-        if all(value in row.get(name, [value]) for name, value in traits.items()):
+        fits = problem.m <= row.get("most_rows", problem.m)
+        if fits and all(value in row.get(name, [value]) for name, value in traits.items()):
             return dict(row["kernels"])
     return {}
 

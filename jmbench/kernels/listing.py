@@ -37,6 +37,7 @@ def kernel_rows() -> list[dict[str, Any]]:
                 "engine": first.engine,
                 "families": list(dict.fromkeys(kernel.family for kernel in instances)),
                 "dtypes": list(dict.fromkeys(kernel.dtype for kernel in instances)),
+                "weights": list(dict.fromkeys(w for kernel in instances for w in kernel.weights)),
                 "instances": [_instance_row(kernel) for kernel in instances],
             }
         )
@@ -44,7 +45,7 @@ def kernel_rows() -> list[dict[str, Any]]:
 
 
 def reason_rows(problem: Problem, target: Target) -> list[dict[str, Any]]:
-    rows = []
+    rows, terms = [], (problem.shape, problem.dtype, problem.weights, problem.layout)
     for name, instances in _by_name().items():
         if instances[0].op != problem.op:
             continue
@@ -55,7 +56,7 @@ def reason_rows(problem: Problem, target: Target) -> list[dict[str, Any]]:
         )
         rows.append(
             {
-                "problem": f"{problem.shape} {problem.dtype} {problem.layout}",
+                "problem": " ".join(filter(None, terms)),
                 "device": target.label,
                 "kernel": name,
                 "can_run": not reason,
@@ -78,6 +79,7 @@ def _instance_row(kernel: Kernel) -> dict[str, Any]:
         "family": kernel.family,
         "engine": kernel.engine,
         "dtype": kernel.dtype,
+        "weights": list(kernel.weights),
         "tile": shape_text(kernel.tile),
         "sg": shape_text(kernel.sub_group_block),
         "knobs": {name: knob.preferred for name, knob in kernel.knobs.items()},

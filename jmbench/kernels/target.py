@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from jmbench.backends.device import Device
 from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.families import EMULATED_AS, family_of, recorded_device
+from jmbench.problem import FP8_TYPES
 
 ANY_GPU = "any"
 
@@ -56,8 +57,9 @@ class Target:
             return limit
         if kernel.tile and kernel.engine != "native":
             rows = self.model.combinations
-            if not any(row.allows(kernel.tile, kernel.dtype) for row in rows):
-                return f"the runtime reports no {shape_text(kernel.tile)} tile for {kernel.dtype}"
+            tile_type = "bf16" if kernel.dtype in FP8_TYPES else kernel.dtype  # it is decoded first
+            if not any(row.allows(kernel.tile, tile_type) for row in rows):
+                return f"the runtime reports no {shape_text(kernel.tile)} tile for {tile_type}"
         return None
 
     def _architecture_limit(self, kernel: Kernel) -> str | None:

@@ -19,6 +19,7 @@ class Peer:
     is_installed: Callable[[], bool]
     open: Callable[[Problem, Device], Contender]
     ops: tuple[str, ...] = ("gemm",)
+    has_fp8: bool = False  # if not, it is given FP8 as it is given the block formats: as bf16
     downloads: tuple[Download, ...] = ()  # what `jmbench peers install` fetches
     # Lines on what is installed. It may load the library.
     details: Callable[[], list[str]] = list

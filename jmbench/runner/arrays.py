@@ -12,13 +12,14 @@ from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import plan
 from jmbench.kernels.selection import choose
 from jmbench.kernels.tuning import Tuning
-from jmbench.problem import Problem
+from jmbench.problem import FP8_TYPES, WEIGHT_BLOCKS, Problem
 from jmbench.runner import memory, parsing
 from jmbench.runner.options import Options
 from jmbench.runner.sweep import find_targets
-from jmbench.workloads.elements import NUMPY_TYPES, rounded_to, sum_type
+from jmbench.workloads.elements import LATE_TYPES, NUMPY_TYPES, rounded_to, sum_type
 
-ARRAY_TYPES = {"bfloat16": "bf16", "float16": "fp16", "float32": "fp32", "int8": "int8"}
+ARRAY_TYPES = {"float16": "fp16", "float32": "fp32", "int8": "int8"}
+ARRAY_TYPES |= {numpy_name: name for name, numpy_name in LATE_TYPES.items()}
 
 
 def multiply(
@@ -29,12 +30,12 @@ def multiply(
     options: Options,
     scales: tuple[float, float] | None = None,
 ) -> Array:
-    """`terms` holds the dtype, out_dtype and epilogue of a Problem; the first may be None."""
-    if terms["weights"] or scales:
-        raise InputError("no kernel takes weights= or scales=")
-    dtype = _operand_type(a, b, terms.pop("dtype"))
-    batch_shape = _batch_shape(a, b)
-    (m, k), n, batch = a.shape[-2:], b.shape[-1], math.prod(batch_shape)
+    """`terms` holds a Problem's dtype and weights, which may be None, out_dtype and epilogue."""
+    dtype, b_format = _operand_types(a, b, terms.pop("dtype"), terms.pop("weights"))
+    is_packed = b_format in WEIGHT_BLOCKS
+    b_shape = _decoded_shape(a, b, b_format) if is_packed else b.shape
+    batch_shape = _batch_shape(a.shape, b_shape)
+    (m, k), n, batch = a.shape[-2:], b_shape[-1], math.prod(batch_shape)
     if bias is not None and bias.shape != (n,):
         raise InputError(f"bias has shape {bias.shape}; it needs one value per column, ({n},)")
     if bias is not None and dtype == "int8" and bias.dtype.kind not in "iu":
@@ -47,11 +48,13 @@ def multiply(
         k,
         batch,
         dtype=dtype,
+        weights=b_format,
         layout="".join("t" if _is_transposed(x) else "n" for x in (a, b)),
         bias=bias is not None,
         broadcast=next(iter(shared), "none"),
         **terms,
     )
+    tensor_scales = _tensor_scales(problem, scales)
     target = find_targets(options)[0]
     memory.require_room_for_operands(problem, target.device)
     choices = choose(problem, target, parsing.names(options.kernel), Tuning())
@@ -59,11 +62,18 @@ def multiply(
 
     def stacked(x: Array, count: int) -> Array:
         x = np.broadcast_to(x, batch_shape + x.shape[-2:]) if count > 1 else x
-        return rounded_to(x, dtype).reshape(count, *x.shape[-2:])
+        return x.reshape(count, *x.shape[-2:])
 
-    bias = None if bias is None else bias.astype(sum_type(dtype))
+    b = stacked(b if is_packed else _rounded(b, b_format), problem.b_batch)
+    operands = Operands(
+        stacked(_rounded(a, dtype), problem.a_batch),
+        b,  # a kernel does not look at this if there are packed bytes
+        None if bias is None else bias.astype(sum_type(dtype)),
+        packed=b if is_packed else None,
+        scales=tensor_scales,
+    )
     with contextlib.closing(KernelContender(choice, problem, target)) as contender:
-        contender.prepare(Operands(stacked(a, problem.a_batch), stacked(b, problem.b_batch), bias))
+        contender.prepare(operands)
         contender.sample(1)
         output = contender.output()
     if not output.guards_intact:
@@ -71,27 +81,83 @@ def multiply(
     return output.values.reshape(*batch_shape, m, n)
 
 
-def _operand_type(a: Array, b: Array, asked: str | None) -> str:
-    if asked:
-        Problem.require_known("dtype", asked)
-        for x in (a, b):
-            is_real = x.dtype.kind in "biuf" or x.dtype == NUMPY_TYPES["bf16"]
-            if not is_real or (asked == "int8" and not np.array_equal(x, x.astype(np.int8))):
-                raise InputError(f"an array of {x.dtype} has values that {asked} cannot hold")
-        return asked
-    if a.dtype.name != b.dtype.name or a.dtype.name not in ARRAY_TYPES:
+def _operand_types(a: Array, b: Array, dtype: str | None, weights: str | None) -> tuple[str, str]:
+    """A's type and B's format: what was asked for, or else what the arrays hold."""
+    for field, value in (("dtype", dtype), ("weights", weights)):
+        if value:
+            Problem.require_known(field, value)
+    a_type, b_type = (ARRAY_TYPES.get(x.dtype.name) for x in (a, b))
+    if weights in WEIGHT_BLOCKS:
+        if (dtype or a_type) != "bf16":
+            raise InputError(
+                f"{weights} weights need bfloat16 activations, not {dtype or a.dtype}; "
+                "dtype='bf16' has them rounded"
+            )
+        return "bf16", weights
+    if dtype:
+        keeps_b = dtype in FP8_TYPES and b_type in FP8_TYPES
+        return dtype, weights or (b_type if keeps_b and b_type else dtype)
+    if a_type in FP8_TYPES and (b_format := weights or b_type) in FP8_TYPES:
+        return a_type, b_format
+    if a_type is None or a_type != b_type:
         raise InputError(
             f"a is {a.dtype} and b is {b.dtype}; give both one of {', '.join(ARRAY_TYPES)}, "
             "or pass dtype= to have them rounded"
         )
-    return ARRAY_TYPES[a.dtype.name]
+    return a_type, weights or a_type
 
 
-def _batch_shape(a: Array, b: Array) -> tuple[int, ...]:
+def _rounded(x: Array, dtype: str) -> Array:
+    if dtype in FP8_TYPES and x.dtype == np.uint8:
+        raise InputError(f"to pass bytes of {dtype}, view them as ml_dtypes.{LATE_TYPES[dtype]}")
+    if x.dtype.kind in "biuf" or x.dtype.name in ARRAY_TYPES:
+        # ml_dtypes cannot cast between all of its own types.
+        converts_fp8 = x.dtype != NUMPY_TYPES[dtype] and (dtype in FP8_TYPES or x.itemsize == 1)
+        source = x.astype(np.float32) if converts_fp8 else x
+        rounded = rounded_to(source, dtype)
+        if dtype == "int8":
+            fits = np.array_equal(source, rounded)
+        else:  # an overflow would be NaN in e4m3
+            fits = not converts_fp8 or np.array_equal(np.isfinite(source), np.isfinite(rounded))
+        if fits:
+            return rounded
+    raise InputError(f"an array of {x.dtype} has values that {dtype} cannot hold")
+
+
+def _decoded_shape(a: Array, packed: Array, weights: str) -> tuple[int, ...]:
+    """(..., K, N), for bytes that have a row for each column of the result."""
+    block = WEIGHT_BLOCKS[weights]
+    if packed.dtype != np.uint8 or min(a.ndim, packed.ndim) < 2:
+        raise InputError(
+            f"{weights} takes a of shape (..., M, K) and ggml's bytes as uint8, (..., N, bytes); "
+            f"a is {a.shape} and b is {packed.dtype}, {packed.shape}"
+        )
+    k, (*batch_shape, n, row_bytes) = a.shape[-1], packed.shape
+    Problem(1, 1, k, weights=weights)  # which refuses a K that is not whole blocks
+    if row_bytes != (needed := k // block.weights * block.bytes):
+        raise InputError(
+            f"a row of b has {row_bytes} bytes; {k} weights of {weights} take {needed}, "
+            f"in blocks of {block.weights} weights and {block.bytes} bytes"
+        )
+    return (*batch_shape, k, n)
+
+
+def _tensor_scales(problem: Problem, scales: tuple[float, float] | None) -> Array | None:
+    if not problem.has_tensor_scales:
+        if scales is not None:
+            raise InputError(f"scales= is for e4m3, e5m2 and nvfp4, not {problem.b_format}")
+        return None
+    with contextlib.suppress(TypeError, ValueError):
+        if (both := np.array((1, 1) if scales is None else scales, np.float32)).shape == (2,):
+            return both
+    raise InputError(f"scales= takes two numbers, A's and B's, not {scales!r}")
+
+
+def _batch_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
     with contextlib.suppress(ValueError):
-        if min(a.ndim, b.ndim) >= 2 and a.shape[-1] == b.shape[-2]:
-            return np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    raise InputError(f"cannot multiply {a.shape} by {b.shape}; give (..., M, K) and (..., K, N)")
+        if min(len(a), len(b)) >= 2 and a[-1] == b[-2]:
+            return np.broadcast_shapes(a[:-2], b[:-2])
+    raise InputError(f"cannot multiply {a} by {b}; give (..., M, K) and (..., K, N)")
 
 
 def _is_transposed(x: Array) -> bool:

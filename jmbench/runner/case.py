@@ -11,6 +11,7 @@ from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice
 from jmbench.kernels.target import Target
 from jmbench.peers import all_peers
+from jmbench.peers._as_bf16 import open_peer
 from jmbench.problem import Problem
 from jmbench.record import Record
 from jmbench.runner import parsing
@@ -50,7 +51,7 @@ class Case:
 
     def open(self) -> Contender:
         if self.peer:
-            return all_peers()[self.peer].open(self.problem, self.target.device)
+            return open_peer(all_peers()[self.peer], self.problem, self.target.device)
         assert self.choice is not None
         return KernelContender(self.choice, self.problem, self.target, self.usm)
 

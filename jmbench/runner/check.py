@@ -14,12 +14,14 @@ from jmbench.workloads.reference import Block, last_place, take
 SHORT_TYPES = {"bfloat16": "bf16", "float16": "fp16"}
 MOST_KEPT_BYTES = 512 << 20
 SCAN_ELEMENTS = 2**22
+LEAST_POOLED = 1000  # with fewer elements, a mean squared error is too much a matter of chance
 
 
 @dataclass(frozen=True)
 class Verdict:
     max_abs_error: float | None
     failure: str | None = None
+    nmse: float | None = None  # where the reference sets it a limit
 
 
 @dataclass(frozen=True, order=True)
@@ -27,6 +29,33 @@ class _Miss:
     position: tuple[int, int, int]
     got: float
     expected: float | None
+
+
+class _Pool:
+    """The normalised mean squared error of the blocks that set it a limit."""
+
+    def __init__(self) -> None:
+        self.limit, self._count, self._error, self._signal = math.inf, 0, 0.0, 0.0
+
+    def add(self, block: Block, error: Array) -> None:
+        if block.nmse_limit < math.inf:
+            self.limit = block.nmse_limit
+            self._count += error.size
+            self._error += float(np.square(error).sum())
+            self._signal += float(np.square(block.expected).sum())
+
+    @property
+    def nmse(self) -> float | None:
+        return self._error / self._signal if self._count >= LEAST_POOLED and self._signal else None
+
+    @property
+    def failure(self) -> str | None:
+        if self.nmse is None or self.nmse < self.limit:
+            return None
+        return (
+            f"the normalised mean squared error of {self._count} elements is {self.nmse:.2g} "
+            f"on the random data; it must be under {self.limit:g}"
+        )
 
 
 class Checker:
@@ -48,6 +77,7 @@ class Checker:
             self._kept = list(self._reference())
         out_dtype = SHORT_TYPES.get(output.values.dtype.name, "fp32")
         largest, compared, wrong, misses = 0.0, 0, 0, []
+        pool = _Pool()
         for block in self._kept or self._reference():
             got = take(output.values, block.matrices, block.rows, block.columns)
             bound = block.slack + self._workload.error_bound(
@@ -58,6 +88,7 @@ class Checker:
             passes = error <= bound + last_place(block.expected, out_dtype)  # NaN does not
             largest = float(np.maximum(largest, error.max()))
             compared += passes.size
+            pool.add(block, error)
             if not passes.all():
                 wrong += passes.size - int(np.count_nonzero(passes))
                 i, j, k = np.unravel_index(np.argmin(passes), passes.shape)
@@ -66,8 +97,8 @@ class Checker:
         if not misses and compared != output.values.size:
             compared = output.values.size
             wrong, misses = _not_a_number(output.values)
-        failure = self._describe(min(misses), wrong, compared) if misses else None
-        return Verdict(largest if np.isfinite(largest) else None, failure)
+        failure = self._describe(min(misses), wrong, compared) if misses else pool.failure
+        return Verdict(largest if np.isfinite(largest) else None, failure, pool.nmse)
 
     def _reference(self) -> Iterator[Block]:
         return self._workload.reference_blocks(self._problem, self._operands, self._exact)

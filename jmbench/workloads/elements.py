@@ -6,14 +6,15 @@ import numpy as np
 
 from jmbench.contender import Array
 
+LATE_TYPES = {"bf16": "bfloat16", "e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2"}
+
 
 class _NumpyTypes(dict[str, np.dtype[Any]]):
     def __missing__(self, name: str) -> np.dtype[Any]:
-        if name != "bf16":
-            raise KeyError(name)
+        late_name = LATE_TYPES[name]
         import ml_dtypes  # late: it can take most of a second, which a refusal should not wait for
 
-        self[name] = np.dtype(ml_dtypes.bfloat16)
+        self[name] = np.dtype(getattr(ml_dtypes, late_name))
         return self[name]
 
 

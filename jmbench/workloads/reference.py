@@ -14,6 +14,10 @@ from jmbench.workloads.elements import NUMPY_TYPES
 # A tenth of the 4.7e-4 by which the two forms of GELU differ.
 ACTIVATION_BOUND = 5e-5
 FP32_EPSILON = 2.0**-23
+# Low-bit kernels may round each decoded weight to bf16, or sum FP8 products in fewer bits.
+LOW_BIT_NMSE = 2e-5
+# Of a sum's expected size: seven deviations of an error that just meets LOW_BIT_NMSE.
+LOW_BIT_SLACK = 2.0**-5
 WHOLE_UP_TO = 4096**3
 SMALLEST_TILE = 8
 BLOCK_ELEMENTS = 2**20
@@ -28,21 +32,32 @@ class Block:
     columns: Array
     expected: Array
     slack: Array | float = 0.0  # a part of the error bound that depends on the operands
+    nmse_limit: float = math.inf  # for the normalised mean squared error, pooled over all blocks
 
 
 def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Iterator[Block]:
     # Sums of the exact data are exact in float32 too, and that is twice as quick.
     precision = "float32" if exact else "float64"
+    scale = 1.0 if operands.scales is None else float(operands.scales.prod(dtype=np.float64))
+    may_round = problem.is_low_bit and not exact
     for rows, columns in _crossings(problem):
         rows_at_once = max(BLOCK_ELEMENTS // max(len(columns), problem.k), 128)
         largest = max(len(rows) * len(columns), max(len(rows), len(columns)) * problem.k)
         for matrices in _parts(np.arange(problem.batch), max(BLOCK_ELEMENTS // largest, 1)):
             b = take(operands.b, matrices, None, columns).astype(precision)
             bias = 0 if operands.bias is None else operands.bias[columns]
+            if may_round:
+                mean_squares = np.einsum("bkn,bkn->bn", b, b)[:, None] / problem.k
+                column_slack = LOW_BIT_SLACK * abs(scale) * np.sqrt(mean_squares)
             for part in _parts(rows, rows_at_once):
-                sums = take(operands.a, matrices, part, None).astype(precision) @ b
-                expected = ACTIVATIONS[problem.epilogue](sums.astype(np.float64) + bias)
-                yield Block(matrices, part, columns, expected)
+                a = take(operands.a, matrices, part, None).astype(precision)
+                sums = np.multiply(a @ b, scale, dtype=np.float64)
+                expected = ACTIVATIONS[problem.epilogue](sums + bias)
+                if may_round:
+                    slack = np.linalg.norm(a, axis=2, keepdims=True) * column_slack
+                    yield Block(matrices, part, columns, expected, slack, LOW_BIT_NMSE)
+                else:
+                    yield Block(matrices, part, columns, expected)
 
 
 def error_bound(
