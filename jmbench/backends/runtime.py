@@ -15,6 +15,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from jmbench.backends import cpu_threads
 from jmbench.backends.installed import build_info
 from jmbench.errors import UnavailableError
 from jmbench.toolchain.compiler import runtime_packages
@@ -30,6 +31,7 @@ def dpctl() -> Any:
     folders = [_packaged_libraries()]
     # The CPU driver's default of 256 KB is a fraction of L2, for which the CPU kernels block.
     os.environ.setdefault("CL_CONFIG_CPU_FORCE_LOCAL_MEM_SIZE", "4MB")
+    cpu_threads.ask_for_placement()
     try:
         if build_info()["is_users"] and built_with.exists():
             folders.insert(0, built_with.parent)
@@ -55,6 +57,11 @@ def native() -> Any:
         return importlib.import_module("jmbench._native")
     except ImportError as error:
         raise mismatch(str(error)) from error
+
+
+def open_queue(device: Any, *properties: str) -> Any:
+    with cpu_threads.starting():
+        return dpctl().SyclQueue(device, property=properties)
 
 
 def loaded_sycl_libraries() -> list[Path]:

@@ -1,5 +1,6 @@
 """Executes plans under the SYCL runtime. dpctl owns the queue and the memory."""
 
+import contextlib
 import ctypes
 import mmap
 import statistics
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from jmbench.backends import host, runtime
+from jmbench.backends import cpu_threads, host, runtime
 from jmbench.backends.device import Device
 from jmbench.contender import Array, Sample
 
@@ -73,19 +74,19 @@ class SyclProgram:
 
     def _time(self, launches: list[Any], iterations: int) -> Sample:
         queue = self._backend.queue._get_capsule()
-        ms, wall_ms = runtime.native().time_launches(queue, launches, iterations)
+        with cpu_threads.leading() if self._backend.is_cpu else contextlib.nullcontext():
+            ms, wall_ms = runtime.native().time_launches(queue, launches, iterations)
         return Sample(ms / iterations, wall_ms / iterations)
 
 
 class SyclBackend:
     def __init__(self, device: Device, usm: str = "device") -> None:
-        dpctl = runtime.dpctl()
         self._device, self._usm = device, usm
+        self.is_cpu = device.kind == "cpu"
         self._ballast: SyclBuffer | None = None
         self._throttle_events = host.throttle_events()
-        self.queue = dpctl.SyclQueue(
-            dpctl.SyclDevice(device.id), property=("in_order", "enable_profiling")
-        )
+        sycl_device = runtime.dpctl().SyclDevice(device.id)
+        self.queue = runtime.open_queue(sycl_device, "in_order", "enable_profiling")
 
     def allocate(self, size: int) -> SyclBuffer:
         return SyclBuffer(self.queue, size, self._usm)
@@ -94,13 +95,13 @@ class SyclBackend:
         return SyclProgram(self, plan)
 
     def conditions(self) -> tuple[float | None, str | None]:
-        if self._device.kind != "cpu":
+        if not self.is_cpu:
             return None, None
         before, self._throttle_events = self._throttle_events, host.throttle_events()
         return host.clock_mhz(), "thermal" if self._throttle_events > before else None
 
     def empty_caches(self) -> None:
-        if self._device.kind == "cpu":
+        if self.is_cpu:
             host.empty_caches()
             return
         if self._ballast is None:

@@ -18,7 +18,7 @@ def list_devices() -> list[Device]:
 
 
 def _describe(device: Any) -> Device:
-    queue = runtime.dpctl().SyclQueue(device)
+    queue = runtime.open_queue(device)
     rows = runtime.native().matrix_combinations(queue._get_capsule())
     return Device(
         id=device.filter_string,
