@@ -4,7 +4,6 @@ Only Debian's unstable suite has one that knows Battlemage. apt downloads it wit
 into a folder of ours, where they are unpacked: no root is needed, and the system is not changed.
 """
 
-import fcntl
 import re
 import shutil
 import subprocess
@@ -12,14 +11,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from jmbench.cache import cache_dir, is_offline
 from jmbench.errors import UnavailableError
-from jmbench.toolchain.downloads import announce
+from jmbench.toolchain.downloads import Download, fetch
 
 PACKAGES = ("intel-ocloc", "libigc2", "libigdfcl2", "libigc2-tools")
 DEFAULT_MIRROR = "http://deb.debian.org/debian"
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
-ELSEWHERE = "or put the ocloc of your GPU driver on PATH"
 
 # Its libraries are newer than the system's, so it starts through their own loader.
 LAUNCHER = """#!/bin/sh
@@ -29,29 +26,9 @@ exec "$libraries/ld-linux-x86-64.so.2" --library-path "$libraries" "$here/usr/bi
 """
 
 
-def fetch_ocloc() -> Path:
-    launcher = cache_dir() / "ocloc" / "ocloc"
-    if launcher.exists():
-        return launcher
-    if is_offline():
-        raise UnavailableError(
-            f"ocloc is not in the cache, and JMBENCH_OFFLINE is set; unset it, {ELSEWHERE}"
-        )
+def _require_apt() -> None:
     if not (shutil.which("apt-get") and shutil.which("dpkg-deb") and KEYRING.exists()):
-        raise UnavailableError(
-            f"fetching ocloc needs apt and debian-archive-keyring; install those, {ELSEWHERE}"
-        )
-    cache_dir().mkdir(parents=True, exist_ok=True)
-    with (cache_dir() / "ocloc.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not launcher.exists():
-            announce(
-                f"fetching ocloc from Debian unstable into {launcher.parent} (about 85 MB to "
-                "download, 270 MB on disk; licence: MIT, Apache-2.0 for LLVM, and LGPL and GPL "
-                "for the C and C++ libraries). JMBENCH_OFFLINE=1 forbids this."
-            )
-            _install(launcher)
-    return launcher
+        raise UnavailableError("fetching ocloc needs apt and debian-archive-keyring")
 
 
 def debian_mirror(apt: Path = Path("/etc/apt")) -> str:
@@ -68,20 +45,17 @@ def debian_mirror(apt: Path = Path("/etc/apt")) -> str:
     return DEFAULT_MIRROR
 
 
-def _install(launcher: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=cache_dir(), prefix="ocloc-") as name:
-        work = Path(name)
-        root = work / "root"
-        for package in _download(work):
-            _run("dpkg-deb", "--extract", package, root)
-        programs = sorted(root.glob("usr/bin/ocloc*"))
-        if not programs:
-            raise UnavailableError("Debian's intel-ocloc holds no ocloc")
-        (root / launcher.name).write_text(LAUNCHER.format(name=programs[-1].name))
-        (root / launcher.name).chmod(0o755)
-        _run(root / launcher.name, "--version")
-        shutil.rmtree(launcher.parent, ignore_errors=True)
-        root.rename(launcher.parent)
+def _install(prefix: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=prefix.parent, prefix="ocloc-") as work:
+        for package in _download(Path(work)):
+            _run("dpkg-deb", "--extract", package, prefix)
+    programs = sorted(prefix.glob("usr/bin/ocloc*"))
+    if not programs:
+        raise UnavailableError("Debian's intel-ocloc holds no ocloc")
+    launcher = prefix / "ocloc"
+    launcher.write_text(LAUNCHER.format(name=programs[-1].name))
+    launcher.chmod(0o755)
+    _run(launcher, "--version")
 
 
 def _download(work: Path) -> list[Path]:
@@ -112,14 +86,26 @@ def _run(*command: str | Path) -> None:
     if done.returncode:
         lines = done.stderr.splitlines() or [f"{command[0]} gave status {done.returncode}"]
         cause = next((line for line in lines if line.startswith("E:")), lines[-1])
-        raise UnavailableError(f"could not fetch ocloc ({cause}); try again, {ELSEWHERE}")
+        raise UnavailableError(cause)
+
+
+OCLOC = Download(
+    title="ocloc",
+    folder="ocloc",
+    source="Debian unstable",
+    size="about 85 MB to download, 270 MB on disk",
+    licence="MIT, Apache-2.0 for LLVM, and LGPL and GPL for the C and C++ libraries",
+    fill=_install,
+    require=_require_apt,
+)
 
 
 def main() -> None:
     try:
-        print(f"jmbench: ocloc is {shutil.which('ocloc') or fetch_ocloc()}")
-    except (UnavailableError, OSError) as error:
-        sys.exit(f"jmbench: {error}")
+        program = shutil.which("ocloc") or fetch(OCLOC) / "ocloc"
+    except UnavailableError as error:
+        sys.exit(f"jmbench: {error}. Or put the ocloc of your GPU driver on PATH")
+    print(f"jmbench: ocloc is {program}")
 
 
 if __name__ == "__main__":
