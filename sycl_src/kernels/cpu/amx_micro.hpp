@@ -84,9 +84,9 @@ class AmxMicro {
   JM_INLINE void advance(Upcoming& upcoming) const {
 #pragma nounroll
     for (Index line = 0; line < upcoming.lines_per_step; ++line) {
-      prefetch(upcoming.next);
-      upcoming.next += kLineBytes;
+      prefetch(upcoming.next + line * upcoming.line_stride);
     }
+    upcoming.next += upcoming.step_stride;
   }
 
   Tiles tiles_;

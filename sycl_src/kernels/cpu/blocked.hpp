@@ -1,8 +1,8 @@
 // GEMM on a CPU, around either micro-kernel.
 //
 // A work-group is one work-item and computes one block of C. Within it, a block of A stays in L2
-// while panels of B pass by, and the next panel is prefetched meanwhile. A is packed as it is first
-// used, or ahead in a launch of its own where many blocks would repeat that.
+// while panels of B pass by, and the next of each is prefetched meanwhile. A is packed as it is
+// first used, or ahead in a launch of its own where many blocks would repeat that.
 //
 // The packed A and the partial sums are in local memory. On a CPU that is the thread's own stack,
 // so it stays in one core's cache whichever blocks the runtime gives that thread.
@@ -69,6 +69,18 @@ struct BlockedGemm {
     return {reinterpret_cast<const std::byte*>(first) + taken * steps * kLineBytes, lines_per_step};
   }
 
+  // Likewise of a strip of A that is yet to be packed: a few of its rows, a line of each per step.
+  JM_INLINE static Upcoming rows_of_a(const Args& args, Window strip, Index first_step, Index index,
+                                      Index rows_per_call) {
+    const Index taken = index * rows_per_call;
+    if (taken >= strip.rows || args.a.column_stride != 1) return {};
+    const T* first = args.a.template at<T>(strip.matrix, strip.row + taken, first_step * step.k);
+    return {.next = reinterpret_cast<const std::byte*>(first),
+            .lines_per_step = sycl::min(rows_per_call, strip.rows - taken),
+            .line_stride = args.a.row_stride * Index{sizeof(T)},
+            .step_stride = step.k * sizeof(T)};
+  }
+
   JM_INLINE static void compute_block(const Args& args, const Micro& micro, std::byte* local,
                                       Index matrix, Index top, Index left) {
     const Index strips = ceil_div(sycl::min<Index>(args.block.m, args.m - top), step.m);
@@ -96,7 +108,7 @@ struct BlockedGemm {
     for (Index first = 0; first < all_steps; first += block_steps) {
       const Index steps = sycl::min(block_steps, all_steps - first), next = first + steps;
       const bool is_last = next == all_steps;
-      const bool fetch_a = args.prefetch && args.packed_a && !is_last;
+      const bool fetch_a = args.prefetch && !is_last;
       for (Index panel = 0; panel < panels; ++panel) {
         const PackedB* next_b = !args.prefetch       ? nullptr
                                 : panel + 1 < panels ? panel_of_b(panel + 1, first)
@@ -114,8 +126,10 @@ struct BlockedGemm {
               .steps = steps,
               .initial = first == 0 ? zeros : partial,
               .result = is_last ? finished : partial,
-              .next_a = share_of(fetch_a ? shared_a(strip, next) : nullptr, kPieceA, steps, panel,
-                                 a_lines),
+              .next_a = !fetch_a ? Upcoming{}
+                        : args.packed_a
+                            ? share_of(shared_a(strip, next), kPieceA, steps, panel, a_lines)
+                            : rows_of_a(args, window, next, panel, a_lines),
               .next_b = share_of(next_b, kPieceB, steps, strip, b_lines)};
           if (args.packed_a) {
             micro.multiply(in_global(shared_a(strip, first)), task);

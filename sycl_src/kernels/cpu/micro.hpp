@@ -11,6 +11,7 @@ constexpr Index kLineBytes = 64;
 struct Upcoming {
   const std::byte* next = nullptr;
   Index lines_per_step = 0;
+  Index line_stride = kLineBytes, step_stride = lines_per_step * kLineBytes;
 };
 
 // The strip of A is passed beside this, since it may lie in local or in global memory.
