@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from jmbench.kernels.catalogue import Kernel
 from jmbench.kernels.peaks import PeakProbe, peak_kernel
 from jmbench.kernels.target import Target
+from jmbench.problem import FP8_TYPES
 from jmbench.runner.case import Case
 from jmbench.runner.timer import Stopwatch, wait_for_idle_threads
 
@@ -61,6 +62,10 @@ def _ceiling_kernel(case: Case) -> Kernel | None:
         return None
     dtype = case.problem.dtype
     matrix = peak_kernel(case.target, "peak_matrix", dtype)
+    if dtype in FP8_TYPES and (
+        not matrix or (case.choice and case.choice.kernel.engine != "native")
+    ):
+        matrix = peak_kernel(case.target, "peak_matrix", "bf16")  # what it is decoded to
     vector = None if dtype == "int8" else peak_kernel(case.target, "peak_vector")
     if case.choice is None:
         return matrix or vector

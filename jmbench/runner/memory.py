@@ -43,17 +43,21 @@ def fit(cases: list[Case]) -> list[Case]:
 
 
 def _buffer_sizes(case: Case) -> list[int]:
-    sizes = workload_of(case.problem).operand_bytes(case.problem)
+    problem = case.problem
+    if case.peer and problem.is_low_bit:
+        problem = dataclasses.replace(problem, dtype="bf16", weights=None)
+    sizes = workload_of(problem).operand_bytes(problem)
     if case.choice:
-        planned = plan(case.choice, case.problem, case.target)
+        planned = plan(case.choice, problem, case.target)
         return [*sizes.values(), planned.weights_bytes, planned.scratch_bytes]
-    widened = 4 // ELEMENT_BYTES[case.problem.dtype]  # a peer may keep fp32 copies
+    widened = 4 // ELEMENT_BYTES[problem.dtype]  # a peer may keep fp32 copies
     return [sizes["a"] * widened, sizes["b"] * widened, sizes["b"], sizes["c"]]
 
 
 def _harness_bytes(problem: Problem) -> int:
-    """The operands, a copy of one output, and one B in float64 for the reference."""
-    return bytes_moved(problem) + 8 * problem.k * problem.n
+    """The operands, a copy of one output, one B in float64, and low-bit weights decoded."""
+    decoded = 4 * problem.b_batch if problem.is_low_bit else 0
+    return bytes_moved(problem) + (8 + decoded) * problem.k * problem.n
 
 
 def _shortage(
