@@ -65,6 +65,16 @@ def test_cxx_comes_before_icpx_unless_it_takes_no_sycl(bare, tmp_path):
     )
 
 
+@pytest.mark.parametrize("part", ["bin/clang++", "bin/sycl-post-link", "lib/libLLVMCore.so.22"])
+def test_a_compiler_rebuilt_under_the_same_version_is_another_toolchain(bare, tmp_path, part):
+    bare.setenv("CXX", str(fake_compiler(tmp_path)))
+    before = find_toolchain()
+    for name, is_same in (("bin/jmbench", True), (part, False)):
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, (before.stamp + 60,) * 2)
+        assert (find_toolchain() == before) == is_same
+
+
 def test_the_runtime_packages_follow_the_compiler(bare, tmp_path):
     spec = importlib.util.spec_from_file_location(
         "provider", ROOT / "build_support/runtime_packages.py"

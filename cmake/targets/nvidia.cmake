@@ -9,6 +9,7 @@ set(cuda_path ${CMAKE_BINARY_DIR}/cuda)
 execute_process(
   COMMAND ${Python_EXECUTABLE} -m jmbench.toolchain.cuda ${cuda_path}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  OUTPUT_VARIABLE flags_template OUTPUT_STRIP_TRAILING_WHITESPACE
   RESULT_VARIABLE status)
 if(status EQUAL 3)  # offline, and the script has said so
   return()
@@ -22,9 +23,6 @@ foreach(source IN LISTS sources)
   if(source MATCHES "/nvidia_hopper[^/]*$")
     set(architecture sm_90a)
   endif()
-  # The backend passes Args as one parameter, so none of it may be optimised away.
-  jm_add_kernel_library(${source}
-    -fsycl-targets=nvptx64-nvidia-cuda --cuda-path=${cuda_path}
-    "SHELL:-Xsycl-target-backend --cuda-gpu-arch=${architecture}"
-    -fno-sycl-dead-args-optimization "SHELL:-mllvm -enable-global-offset=false")
+  string(CONFIGURE "${flags_template}" flags @ONLY)
+  jm_add_kernel_library(${source} "SHELL:${flags}")
 endforeach()

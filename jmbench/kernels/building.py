@@ -16,7 +16,8 @@ from jmbench.backends.installed import build_info, device_code_dir
 from jmbench.cache import cache_dir
 from jmbench.errors import InputError, UnavailableError
 from jmbench.kernels.catalogue import Kernel, Recipe, parse_kernel
-from jmbench.toolchain.compiler import find_toolchain, version_of
+from jmbench.toolchain import cuda
+from jmbench.toolchain.compiler import find_toolchain, stamp_of, version_of
 from jmbench.toolchain.description import describe_library
 from jmbench.toolchain.downloads import announce
 
@@ -41,7 +42,7 @@ def include_dir() -> Path:
     return device_code_dir() / "include"
 
 
-def compiler_command() -> list[str]:
+def compiler_command(for_spirv: bool = True) -> list[str]:
     """The compiler that built jmbench, with its flags: a result file names only one."""
     built = build_info()
     compiler, flags = Path(built["compiler"]), built["flags"]
@@ -53,7 +54,8 @@ def compiler_command() -> list[str]:
             f"jmbench was built with {built['version']}, and {compiler} is {version}; "
             "build jmbench again with that compiler"
         )
-    return [str(compiler), *shlex.split(f"{flags} {built['kernel_flags']} {built['extra_flags']}")]
+    extra = built["extra_flags"] if for_spirv else ""
+    return [str(compiler), *shlex.split(f"{flags} {built['kernel_flags']} {extra}")]
 
 
 def users_sources(path: Path) -> list[Path]:
@@ -70,9 +72,10 @@ def users_sources(path: Path) -> list[Path]:
 
 def _fingerprint(recipe: Recipe) -> str:
     built = build_info()
-    digest = hashlib.sha256(
-        repr([recipe.text, built["version"], built["kernel_flags"], built["extra_flags"]]).encode()
-    )
+    compiler = Path(built["compiler"])
+    stamp = stamp_of(compiler) if built["is_users"] and compiler.exists() else built["stamp"]
+    flags = (built["kernel_flags"], built["extra_flags"], recipe.cuda_architecture)
+    digest = hashlib.sha256(repr([recipe.text, built["version"], stamp, *flags]).encode())
     sources = sorted(include_dir().rglob("*pp"))
     for source in sources + (users_sources(recipe.users_file) if recipe.users_file else []):
         digest.update(hashlib.sha256(source.read_bytes()).digest())
@@ -80,7 +83,7 @@ def _fingerprint(recipe: Recipe) -> str:
 
 
 def _compile_into(folder: Path, recipe: Recipe) -> None:
-    command = [*compiler_command(), "-I", str(include_dir())]
+    command = [*compiler_command(for_spirv=not recipe.cuda_architecture), "-I", str(include_dir())]
     what = recipe.users_file or "a kernel for that sub-group block"
     if recipe.users_file:
         command += ["-iquote", str(recipe.users_file.parent)]
@@ -92,11 +95,9 @@ def _compile_into(folder: Path, recipe: Recipe) -> None:
         unit.write_text(recipe.text)
         saved.mkdir()
         made.mkdir()
-        command += [
-            "-fPIC",
-            "-shared",
-            "-fvisibility=hidden",
-        ]
+        if recipe.cuda_architecture:
+            command += cuda.prepare(Path(scratch) / "cuda", recipe.cuda_architecture)
+        command += ["-fPIC", "-shared", "-fvisibility=hidden"]
         command += [f"{build_info()['save_code_option']}{saved}"]
         command += [str(unit), "-o", str(made / LIBRARY)]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")

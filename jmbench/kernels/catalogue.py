@@ -21,6 +21,7 @@ class Recipe:
 
     text: str
     users_file: Path | None = None  # which `text` includes by its name
+    cuda_architecture: str | None = None  # if it becomes PTX, and not SPIR-V
 
 
 @dataclass(frozen=True)

@@ -25,32 +25,34 @@ SPIRV_FAMILIES = ("amx", "pvc", "bmg", "dg2")
 LARGEST_SUB_GROUP_BLOCK = 256
 
 
-def file_recipe(path: Path, family: str, emulated: bool) -> Recipe:
+def file_recipe(path: Path, family: str, emulated: bool, architecture: str = "") -> Recipe:
     if not path.is_file():
         raise InputError(f"--kernel-file: there is no file {path}")
     if set(path.name) & set('"\n'):
         raise InputError(f"--kernel-file: C++ cannot include a file named {path.name!r}")
-    _require_spirv(family, emulated)
-    header, architecture = ARCHITECTURES[family]
+    header, arch_type = ARCHITECTURES[family]
     tiles = "emulated" if emulated else "native"
     text = (
         f'#include "{header}"\n#include "tile/{tiles}.hpp"\n\n'
-        f"namespace jm {{\nusing TargetTiles = {tiles.title()}Tiles<{architecture}>;\n}}\n\n"
+        f"namespace jm {{\nusing TargetTiles = {tiles.title()}Tiles<{arch_type}>;\n}}\n\n"
         f'#include "{path.name}"\n'
     )
-    return Recipe(text, path)
+    return Recipe(text, path, _cuda_architecture(family, emulated, "sm_90" in architecture))
 
 
 def instance_recipe(kernel: Kernel, sub_group_block: Tile | None = None) -> Recipe:
     """One shipped kernel alone."""
-    _require_spirv(kernel.family, kernel.engine == "emulated")
+    is_hoppers = kernel.library.stem.startswith("nvidia_hopper")
     picked = f"std::tuple_element_t<{kernel.index}, ListedKernels>"
     if sub_group_block:
         m, n, k = sub_group_block
         picked = f"jm::AtSubGroupBlock<{picked}, jm::Shape{{{m}, {n}, {k}}}>::Type"
     return Recipe(
         f'#include "core/on_demand.hpp"\n#include "instances/{kernel.library.stem}.cpp"\n\n'
-        f"JM_EXPORT_ONE_KERNEL({picked})\n"
+        f"JM_EXPORT_ONE_KERNEL({picked})\n",
+        cuda_architecture=_cuda_architecture(
+            kernel.family, kernel.engine == "emulated", is_hoppers
+        ),
     )
 
 
@@ -76,13 +78,14 @@ def with_sub_group_block(choice: Choice, block: Tile) -> Choice:
     kernel = choice.kernel
     if kernel.sub_group_block == block:
         return dataclasses.replace(choice, fixes_sub_group_block=True)
-    if kernel.recipe or kernel.sub_group_block is None:
+    is_fixed = kernel.engine == "native" or kernel.op != "gemm" or kernel.weights
+    if is_fixed or kernel.recipe or kernel.sub_group_block is None:
         raise InputError(f"--blocking: {kernel.name} cannot be given another sg")
-    on_cpu = kernel.family in ("amx", "avx2", "avx512")
+    keeps_k = kernel.family in ("amx", "avx2", "avx512") or kernel.name.startswith("ladder")
     unit, built = kernel.tile or (1, 16, 16), kernel.sub_group_block
     is_whole = all(size % step == 0 for size, step in zip(block, unit, strict=True))
-    if not is_whole or max(block) > LARGEST_SUB_GROUP_BLOCK or (on_cpu and block[2] != built[2]):
-        depth = f", with a K of {built[2]}" if on_cpu else ""
+    if not is_whole or max(block) > LARGEST_SUB_GROUP_BLOCK or (keeps_k and block[2] != built[2]):
+        depth = f", with a K of {built[2]}" if keeps_k else ""
         raise InputError(
             f"--blocking: sg={shape_text(block)} is not valid for {kernel.name}; choose "
             f"multiples of {shape_text(unit)} up to {LARGEST_SUB_GROUP_BLOCK}{depth}, "
@@ -95,12 +98,16 @@ def with_sub_group_block(choice: Choice, block: Tile) -> Choice:
 
 def _kernels_in(path: Path, target: Target) -> list[Kernel]:
     emulated = bool(target.emulate) or target.family is None
-    return build(file_recipe(path, target.family or "amx", emulated))
+    return build(file_recipe(path, target.family or "amx", emulated, target.model.architecture))
 
 
-def _require_spirv(family: str, emulated: bool) -> None:
-    if family in ARCHITECTURES and family not in SPIRV_FAMILIES and not emulated:
+def _cuda_architecture(family: str, emulated: bool, for_hopper: bool) -> str | None:
+    """sm_80's PTX runs on every later card, and sm_90a's on Hopper alone."""
+    if family == "cdna" and not emulated:
         raise UnavailableError(
-            f"kernels for {family} hardware are compiled only with jmbench itself; "
-            f"--emulate {family} builds on demand"
+            "kernels for cdna hardware are compiled only with jmbench itself; "
+            "--emulate cdna builds on demand"
         )
+    if family != "nvidia" or emulated:
+        return None
+    return "sm_90a" if for_hopper else "sm_80"

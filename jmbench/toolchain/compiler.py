@@ -24,6 +24,9 @@ PINNED_COMPILER = conda_download(
     size="about 700 MB to download, 3 GB on disk",
     licence="Intel End User License Agreement for Developer Tools, and GPL-3.0 for GCC",
 )
+COMPILER_PARTS = re.compile(
+    r"clang(\+\+|-\d+|-offload.*|-linker.*)?$|llvm-|sycl-|lib(LLVM|clang|sycl)"
+)
 CONDA_TARGET = "x86_64-conda-linux-gnu"
 # What PyPI has for each SYCL runtime: the first whose key is in the compiler's version or is the
 # name of its library. dpctl needs every symbol of the runtime that it was built with.
@@ -43,6 +46,7 @@ class Toolchain:
     extra_flags: str  # the user's CXXFLAGS, for the kernels that become SPIR-V
     save_code_option: str  # keeps the device code of a link, in the folder that follows it
     is_users: bool  # jmbench then runs on that library, not on the one from PyPI
+    stamp: int  # when a user's compiler was last rebuilt, which its version need not show
 
 
 def find_toolchain() -> Toolchain:
@@ -78,6 +82,13 @@ def version_of(compiler: Path) -> str:
     # An intel/llvm build may begin with the name of a nightly, and give its commit on a later line.
     lines = banner.partition("Target:")[0].splitlines()
     return "; ".join(line.strip() for line in lines if line.strip())
+
+
+def stamp_of(compiler: Path) -> int:
+    folder = compiler.resolve().parent
+    parts = [*folder.glob("*"), *folder.parent.glob("lib*/*.so*")]
+    ours = (part for part in parts if COMPILER_PARTS.match(part.name) and part.exists())
+    return int(max(part.stat().st_mtime for part in (compiler, *ours)))
 
 
 def _users_compiler() -> list[str] | None:
@@ -116,7 +127,10 @@ def _describe(compiler: Path, flags: list[str], is_users: bool) -> Toolchain:
         flags = conda + flags
     extra = os.environ.get("CXXFLAGS", "").strip()
     library, option = str(libraries[0]), _save_code_option(compiler)
-    return Toolchain(str(compiler), version, shlex.join(flags), library, extra, option, is_users)
+    stamp = stamp_of(compiler) if is_users else 0
+    return Toolchain(
+        str(compiler), version, shlex.join(flags), library, extra, option, is_users, stamp
+    )
 
 
 def _save_code_option(compiler: Path) -> str:

@@ -1,7 +1,8 @@
 """Finds or fetches the two things that DPC++ needs from CUDA: ptxas and libdevice.
 
-Run as a module with a folder, it lays them out there as `--cuda-path` wants them. It exits with
-NO_TOOLS where they are missing and downloads are forbidden; the build then leaves NVIDIA out.
+Run as a module with a folder, it lays them out there as `--cuda-path` wants them, and prints the
+compiler's flags. It exits with NO_TOOLS where they are missing and downloads are forbidden; the
+build then leaves NVIDIA out.
 """
 
 import os
@@ -76,15 +77,27 @@ def lay_out(toolkit: Path, folder: Path) -> None:
         (folder / "bin" / name).chmod(0o755)
 
 
+def prepare(folder: Path, architecture: str) -> list[str]:
+    """Lays the tools out in `folder`, and returns the flags with which DPC++ then writes PTX."""
+    lay_out(find_toolkit() or fetch(PINNED_TOOLS), folder)
+    return [
+        "-fsycl-targets=nvptx64-nvidia-cuda",
+        f"--cuda-path={folder}",
+        *("-Xsycl-target-backend", f"--cuda-gpu-arch={architecture}"),
+        # The backend passes Args as one parameter, so none of it may be optimised away.
+        "-fno-sycl-dead-args-optimization",
+        *("-mllvm", "-enable-global-offset=false"),
+    ]
+
+
 def main() -> None:
-    toolkit = find_toolkit()
-    if toolkit is None and is_offline() and not PINNED_TOOLS.is_complete:
+    if is_offline() and not PINNED_TOOLS.is_complete and find_toolkit() is None:
         announce_in_build(
             "leaving NVIDIA out: there is no CUDA 12 or 13, and JMBENCH_OFFLINE is set"
         )
         sys.exit(NO_TOOLS)
     try:
-        lay_out(toolkit or fetch(PINNED_TOOLS), Path(sys.argv[1]))
+        print(shlex.join(prepare(Path(sys.argv[1]), "@architecture@")))
     except UnavailableError as error:
         sys.exit(f"jmbench: {error}. Set CUDA_PATH, or leave nvidia out of JMBENCH_FAMILIES")
 

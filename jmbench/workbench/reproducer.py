@@ -65,6 +65,10 @@ def _find_record(records: list[Record], case: str, file: str) -> Record:
         raise InputError(f"{case!r} matches {len(found)} cases of {file}; there are: {some}")
     if found[0].engine in ("peer", None):
         raise InputError(f"{found[0].case_id} ran none of jmbench's kernels")
+    if found[0].family == "nvidia" and found[0].engine != "emulated":
+        raise UnavailableError(
+            f"{found[0].case_id}: the SYCL runtime cannot launch on CUDA devices"
+        )
     if found[0].op != "gemm" or found[0].weights or found[0].dtype in FP8_TYPES:
         raise InputError(f"{found[0].case_id}: reproducers are for GEMM without FP8 or --weights")
     return found[0]

@@ -39,11 +39,21 @@ struct Reblocked : Config {
                                     Config::work_group.n / Config::block.n * size.n, size.k};
 };
 
-// or take a config that names its `block` and `work_group`.
+// or take a config that names its `block` and `work_group`,
 template <template <class> class Kernel, class Config, Shape block>
   requires requires { Config::work_group; }
 struct AtSubGroupBlock<Kernel<Config>, block> {
   using Type = Kernel<Reblocked<Config, block>>;
+};
+
+// or be a rung of the ladder, which keeps its number of sub-groups too.
+template <template <class> class Rung, template <class, class, auto, class> class Config,
+          class Tiles, class T, auto sizes, class Math, Shape block>
+  requires requires { sizes.sub_group_m; }
+struct AtSubGroupBlock<Rung<Config<Tiles, T, sizes, Math>>, block> {
+  static constexpr Shape group{sizes.group.m / sizes.sub_group_m * block.m,
+                               sizes.group.n / sizes.sub_group_n * block.n, sizes.group.k};
+  using Type = Rung<Config<Tiles, T, decltype(sizes){group, block.m, block.n}, Math>>;
 };
 
 }  // namespace jm
