@@ -13,7 +13,7 @@ from jmbench.kernels.selection import usable_kernels
 from jmbench.kernels.target import Target
 from jmbench.problem import BROADCASTS, EPILOGUES, LAYOUTS, Problem, out_dtypes_of
 from jmbench.runner.check import Checker
-from jmbench.workloads.gemm import exact_operands, real_operands
+from jmbench.workloads import workload_of
 
 COMMAND = [sys.executable, "-P", "-m", "jmbench"]
 
@@ -55,8 +55,9 @@ def ragged_problems(draw, dtype="bf16", most=150):
 
 def assert_passes(contender, problem):
     """The runner's own check, on both data sets, in this process."""
+    workload = workload_of(problem)
     with contextlib.closing(contender):
-        for make, exact in ((exact_operands, True), (real_operands, False)):
+        for make, exact in ((workload.exact_operands, True), (workload.real_operands, False)):
             operands = make(problem, seed=0)
             terms = contender.prepare(operands)
             contender.poison_output()
