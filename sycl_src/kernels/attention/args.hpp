@@ -48,7 +48,8 @@ struct Args {
     return causal && query < keys ? query + 1 : keys;
   }
 
-  // As batches of keys by head_size matrices, for the kernels that pack.
+  // As batches of matrices, for the kernels that pack.
+  JM_INLINE Operand q_operand() const { return {q, queries * head_size, head_size, 1}; }
   Operand k_operand() const { return {k, keys * head_size, head_size, 1}; }
   Operand v_operand() const { return {v, keys * head_size, head_size, 1}; }
 };
