@@ -1,5 +1,6 @@
 """One of our kernels as a Contender: its buffers, its plan and its program."""
 
+import dataclasses
 import time
 
 import numpy as np
@@ -24,17 +25,30 @@ from jmbench.problem import FP8_TYPES, Problem
 from jmbench.workloads import workload_of
 from jmbench.workloads.elements import NUMPY_TYPES
 
+# A kernel with this knob probes the device in its set-up. The first word of its weights then says
+# whether it must be planned again, with the knob at 1.
+FALL_BACK = "fall_back"
+
 
 class KernelContender:
     def __init__(
         self, choice: Choice, problem: Problem, target: Target, usm: str = "device"
     ) -> None:
+        self._problem, self._target, self._usm = problem, target, usm
+        self._kernel = choice.kernel
+        self._load(choice)
+        if FALL_BACK in choice.kernel.knobs and "weights" in self._buffers:
+            self._program.set_up()
+            if self._first_word("weights"):
+                self._load(dataclasses.replace(choice, fixed={**choice.fixed, FALL_BACK: 1}))
+
+    def _load(self, choice: Choice) -> None:
+        problem, target = self._problem, self._target
         sizing = plan(choice, problem, target)
         if sizing.refusal:
             raise UnsupportedError(sizing.refusal)
-        self._problem, self._kernel = problem, choice.kernel
         self._blocking = choice.spell(sizing.blocking)
-        backend = backend_for(target.device, usm)
+        backend = backend_for(target.device, self._usm)
 
         # Inputs have guard bands too: a kernel that reads past one meets NaN.
         sizes = workload_of(problem).operand_bytes(problem) | {"weights": sizing.weights_bytes}
@@ -56,8 +70,9 @@ class KernelContender:
         for name, array in workload_of(self._problem).stored(self._problem, operands).items():
             self._write(name, array)
         pack_ms = self._program.set_up()
+        packs = "weights" in self._buffers and FALL_BACK not in self._kernel.knobs
         return Terms(
-            pack_ms=pack_ms if "weights" in self._buffers else None,
+            pack_ms=pack_ms if packs else None,
             jit_ms=self._jit_ms,
             blocking=self._blocking,
             note=self._note(),
@@ -70,7 +85,7 @@ class KernelContender:
         return self._program.sample(iterations, cold)
 
     def output(self) -> Output:
-        if word := int(self._buffers["watch"].read()[GUARD_BYTES:][:4].view(np.int32)[0]):
+        if word := self._first_word("watch"):
             rule = runtime.native().describe_violation(word)
             raise RuleViolationError(f"{self._kernel.family} hardware would not run this: {rule}")
         problem = self._problem
@@ -87,6 +102,9 @@ class KernelContender:
         if dtype in FP8_TYPES and kernel.tile:
             return f"{dtype} is multiplied as bf16"
         return f"{dtype} is multiplied as {kernel.dtype}" if kernel.dtype != dtype else None
+
+    def _first_word(self, name: str) -> int:
+        return int(self._buffers[name].read()[GUARD_BYTES:][:4].view(np.int32)[0])
 
     def _write(self, name: str, contiguous: Array) -> None:
         self._buffers[name].write(contiguous.reshape(-1).view(np.uint8), GUARD_BYTES)
