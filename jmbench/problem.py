@@ -139,12 +139,12 @@ class Problem:
 
     @property
     def is_low_bit(self) -> bool:
-        return self.b_format in WEIGHTS
+        return self.op == "gemm" and self.b_format in WEIGHTS
 
     @property
     def has_tensor_scales(self) -> bool:
         """If so, the product is multiplied by a scale for A and one for B, ahead of the bias."""
-        return self.b_format in (*FP8_TYPES, "nvfp4")
+        return self.is_low_bit and self.b_format in (*FP8_TYPES, "nvfp4")
 
     @property
     def shape(self) -> str:

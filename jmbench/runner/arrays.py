@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -55,30 +56,37 @@ def multiply(
         **terms,
     )
     tensor_scales = _tensor_scales(problem, scales)
-    target = find_targets(options)[0]
-    memory.require_room_for_operands(problem, target.device)
-    choices = choose(problem, target, parsing.names(options.kernel), Tuning())
-    choice = next((c for c in choices if not plan(c, problem, target).refusal), choices[0])
 
     def stacked(x: Array, count: int) -> Array:
         x = np.broadcast_to(x, batch_shape + x.shape[-2:]) if count > 1 else x
         return x.reshape(count, *x.shape[-2:])
 
-    b = stacked(b if is_packed else _rounded(b, b_format), problem.b_batch)
-    operands = Operands(
-        stacked(_rounded(a, dtype), problem.a_batch),
-        b,  # a kernel does not look at this if there are packed bytes
-        None if bias is None else bias.astype(sum_type(dtype)),
-        packed=b if is_packed else None,
-        scales=tensor_scales,
-    )
+    def operands() -> Operands:
+        given_b = stacked(b if is_packed else rounded(b, b_format), problem.b_batch)
+        return Operands(
+            stacked(rounded(a, dtype), problem.a_batch),
+            given_b,  # a kernel does not look at this if there are packed bytes
+            None if bias is None else bias.astype(sum_type(dtype)),
+            packed=given_b if is_packed else None,
+            scales=tensor_scales,
+        )
+
+    return run_once(problem, options, operands).reshape(*batch_shape, m, n)
+
+
+def run_once(problem: Problem, options: Options, make_operands: Callable[[], Operands]) -> Array:
+    """The operands are made only once it is known that there is room and a kernel for them."""
+    target = find_targets(options)[0]
+    memory.require_room_for_operands(problem, target.device)
+    choices = choose(problem, target, parsing.names(options.kernel), Tuning())
+    choice = next((c for c in choices if not plan(c, problem, target).refusal), choices[0])
     with contextlib.closing(KernelContender(choice, problem, target)) as contender:
-        contender.prepare(operands)
+        contender.prepare(make_operands())
         contender.sample(1)
         output = contender.output()
     if not output.guards_intact:
         raise JmbenchError(f"{choice.kernel.name} wrote outside its output")
-    return output.values.reshape(*batch_shape, m, n)
+    return output.values
 
 
 def _operand_types(a: Array, b: Array, dtype: str | None, weights: str | None) -> tuple[str, str]:
@@ -107,20 +115,20 @@ def _operand_types(a: Array, b: Array, dtype: str | None, weights: str | None) -
     return a_type, weights or a_type
 
 
-def _rounded(x: Array, dtype: str) -> Array:
+def rounded(x: Array, dtype: str) -> Array:
     if dtype in FP8_TYPES and x.dtype == np.uint8:
         raise InputError(f"to pass bytes of {dtype}, view them as ml_dtypes.{LATE_TYPES[dtype]}")
     if x.dtype.kind in "biuf" or x.dtype.name in ARRAY_TYPES:
         # ml_dtypes cannot cast between all of its own types.
         converts_fp8 = x.dtype != NUMPY_TYPES[dtype] and (dtype in FP8_TYPES or x.itemsize == 1)
         source = x.astype(np.float32) if converts_fp8 else x
-        rounded = rounded_to(source, dtype)
+        result = rounded_to(source, dtype)
         if dtype == "int8":
-            fits = np.array_equal(source, rounded)
+            fits = np.array_equal(source, result)
         else:  # an overflow would be NaN in e4m3
-            fits = not converts_fp8 or np.array_equal(np.isfinite(source), np.isfinite(rounded))
+            fits = not converts_fp8 or np.array_equal(np.isfinite(source), np.isfinite(result))
         if fits:
-            return rounded
+            return result
     raise InputError(f"an array of {x.dtype} has values that {dtype} cannot hold")
 
 
