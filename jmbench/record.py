@@ -49,6 +49,8 @@ class Record:
     ms_per_iteration: float | None = None  # the median of samples_ms
     samples_ms: list[float] | None = None
     process_medians_ms: list[float] | None = None  # one for each fresh process
+    yardstick: str | None = None  # fixed work that a repeated CPU case was timed beside
+    yardstick_gflops: list[float] | None = None  # its speed in each process
     ci_low_ms: float | None = None  # the median's 95% confidence interval
     ci_high_ms: float | None = None
     min_ms: float | None = None

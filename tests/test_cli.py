@@ -61,6 +61,7 @@ def test_standard_output_holds_only_the_csv(tmp_path):
     assert [(row["cache"], row["usm"], row["iterations"], row["status"]) for row in rows] == [
         (cache, "shared", "6", "passed") for cache in ("hot", "cold")
     ]
+    assert [len(json.loads(row["yardstick_gflops"])) for row in rows] == [2, 2]
     assert not list(tmp_path.iterdir())
 
 

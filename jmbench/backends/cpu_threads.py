@@ -22,7 +22,7 @@ def ask_for_placement() -> None:
 
 @contextlib.contextmanager
 def starting() -> Iterator[None]:
-    """The first queue binds this thread too. That is undone, or all it starts would share a core."""
+    """The first queue binds this thread too. Undone, or all that it starts would share a core."""
     cores = os.sched_getaffinity(0)
     try:
         yield

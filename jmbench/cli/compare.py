@@ -38,7 +38,7 @@ def _fraction(context: click.Context, parameter: click.Parameter, text: str) -> 
 @click.option(
     "--relative-to",
     metavar="PEER",
-    help="On a noisy machine: judge each time relative to this peer's in the same process.",
+    help="Judge each time relative to this peer's in the same process; none for plain times.",
 )
 @click.option("--markdown", is_flag=True, help="Print the table as Markdown.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")

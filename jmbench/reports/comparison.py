@@ -1,5 +1,6 @@
 """Judges each case of a new run against a base: one earlier run, its shards, or a history."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -41,7 +42,7 @@ class Outcome:
     ratio: float | None = None  # new time over base time
     ratio_low: float | None = None
     ratio_high: float | None = None
-    basis: str | None = None  # of the ratio: median, fastest, or the peer it is relative to
+    basis: str | None = None  # of the ratio: median, yardstick, fastest, or a peer
     base_processes: int = 0
     new_processes: int = 0
 
@@ -105,7 +106,7 @@ def compare_runs(
     gate = gate or Gate()
     # The new run may already have been saved into the history, and is no base for itself.
     base = oldest_first([run for run in base if run not in new] or base)
-    controls = controls_of(base, new, relative_to) if relative_to else Controls()
+    controls = controls_of(base, new, relative_to)
     pairs = pair_cases(base, new, allow_different_devices)
     outcomes = [_judge(*pair, threshold, gate, controls) for pair in pairs]
     changed = differences(base[-1].environment, oldest_first(new)[-1].environment) if new else []
@@ -163,15 +164,19 @@ def _status_verdict(before: Record | None, after: Record | None) -> tuple[str, l
 def _speed_verdict(
     base: Case, new: Case, threshold: float, controls: Controls
 ) -> tuple[str, dict[str, Any]]:
-    medians, samples, relative = (
+    by_yardstick = functools.partial(controls.yardstick_times, like=new.record)
+    medians, samples, relative, steadied = (
         [_by_run(case, values) for case in (base, new)]
-        for values in (process_times, _samples, controls.relative_times)
+        for values in (process_times, _samples, controls.relative_times, by_yardstick)
     )
     processes = [sum(map(len, side)) for side in medians]
     shown = judged = estimate_change(*medians)
     basis = "median"
     if controls.peer and all(relative):
         basis, judged = controls.peer, estimate_change(*relative)
+    elif all(steadied):
+        # A change in the yardstick alone is no change in the case.
+        basis, judged = "yardstick", estimate_change(*steadied).reaching(shown.ratio)
     elif is_disturbed(*samples):
         shown = judged = change_in_fastest(samples[0], samples[1], shown, min(processes))
         basis = "fastest"

@@ -84,7 +84,9 @@ def _advice(comparison: Comparison) -> Iterator[Footnote]:
     bases = {outcome.basis for outcome in timed}
     if "fastest" in bases:
         yield Footnote("fastest: other work disturbed a run, so the fastest samples are compared.")
-    for peer in bases - {"median", "fastest"}:
+    if "yardstick" in bases:
+        yield Footnote("yardstick: the change in the machine's own speed is divided out.")
+    for peer in bases - {"median", "fastest", "yardstick"}:
         yield Footnote(f"{peer}: the change in that peer's own time is divided out of the ratio.")
     if unsure := [outcome for outcome in timed if outcome.verdict == "unsure"]:
         if any(min(outcome.base_processes, outcome.new_processes) == 1 for outcome in unsure):

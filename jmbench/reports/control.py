@@ -1,34 +1,41 @@
-"""A peer as a yardstick. It was timed in the same rounds, so it shares the machine's moods."""
+"""What was timed in the same rounds as a case, and so shared the machine's moods."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from jmbench.errors import InputError
 from jmbench.record import Record, Run
-from jmbench.reports.cases import contest_of, process_times, speed_counts
+from jmbench.reports.cases import contest_of, is_usable, process_times, speed_counts
 from jmbench.reports.text import printable, some_of
+
+NO_CONTROL = "none"
 
 
 @dataclass(frozen=True)
 class Controls:
     peer: str | None = None
     beside: dict[int, Record] = field(default_factory=dict)  # by the id of a record: its peer's
+    allows_yardstick: bool = True
 
     def is_control(self, record: Record) -> bool:
         return self.beside.get(id(record)) is record
 
     def relative_times(self, record: Record) -> list[float]:
         """Each process's time over the peer's in that process; none if the peer was not there."""
-        times = process_times(record)
         control = self.beside.get(id(record))
-        yardsticks = process_times(control) if control else []
-        if len(yardsticks) != len(times):
+        return _scaled(record, [1 / ms for ms in process_times(control)] if control else [])
+
+    def yardstick_times(self, record: Record, like: Record) -> list[float]:
+        """Each process's time over its yardstick's, if that is the one that `like` had."""
+        if not self.allows_yardstick or record.yardstick != like.yardstick:
             return []
-        return [ms / yardstick for ms, yardstick in zip(times, yardsticks, strict=True)]
+        return _scaled(record, list(filter(is_usable, record.yardstick_gflops or [])))
 
 
-def controls_of(base: Sequence[Run], new: Sequence[Run], prefix: str) -> Controls:
+def controls_of(base: Sequence[Run], new: Sequence[Run], prefix: str | None) -> Controls:
     """`prefix` is a peer's kernel name, or the start of one."""
+    if not prefix or prefix.lower() == NO_CONTROL:
+        return Controls(allows_yardstick=not prefix)
     shared = _timed_peers(base) & _timed_peers(new)
     peer = min((name for name in shared if name.startswith(prefix.lower())), default=None)
     if peer is None:
@@ -39,6 +46,13 @@ def controls_of(base: Sequence[Run], new: Sequence[Run], prefix: str) -> Control
         found = {contest_of(r): r for r in run.results if r.kernel == peer and speed_counts(r)}
         beside |= {id(r): found[contest_of(r)] for r in run.results if contest_of(r) in found}
     return Controls(peer, beside)
+
+
+def _scaled(record: Record, speeds: list[float]) -> list[float]:
+    times = process_times(record)
+    if len(speeds) != len(times):
+        return []
+    return [ms * speed for ms, speed in zip(times, speeds, strict=True)]
 
 
 def _timed_peers(runs: Sequence[Run]) -> set[str]:

@@ -10,7 +10,7 @@ from statistics import median
 
 from jmbench.reports.verdict import ENOUGH_TO_LEND_NOISE, Change, Timings, estimate_change
 
-DISTURBED = 1.15  # a run's median sample over its fastest
+DISTURBED = 1.5  # a run's median sample over its fastest
 FEWEST_SAMPLES = 30
 FEWEST_PROCESSES = 3
 RUNNERS_UP = 10

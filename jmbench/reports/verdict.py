@@ -33,6 +33,9 @@ class Change(NamedTuple):
     def ratio(self) -> float:
         return self.new / self.base
 
+    def reaching(self, ratio: float) -> "Change":
+        return self._replace(low=min(self.low, ratio), high=max(self.high, ratio))
+
     def verdict(self, threshold: float) -> str:
         limit = 1 + threshold
         if self.low > limit:

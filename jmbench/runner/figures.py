@@ -40,6 +40,7 @@ def with_figures(case: Case, processes: Sequence[Record]) -> Record:
         gbps=bytes_moved(case.problem) / ms / 1e6,
         peak_tflops=_median([record.peak_tflops for record in processes]),
         peak_gbps=_median([record.peak_gbps for record in processes]),
+        yardstick_gflops=[each for r in processes for each in r.yardstick_gflops or []] or None,
         throttling=next(filter(None, (record.throttling for record in processes)), None),
     )
     return _on_roofline(record)

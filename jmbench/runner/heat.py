@@ -16,6 +16,7 @@ from jmbench.runner.ceilings import ComputeCeilings, bandwidth_gbps
 from jmbench.runner.check import Checker
 from jmbench.runner.statistics import StopRule
 from jmbench.runner.timer import Stopwatch, Timer
+from jmbench.runner.yardstick import Yardstick
 from jmbench.workloads import workload_of
 
 
@@ -34,6 +35,10 @@ class _Entrant:
     terms: Terms = field(default_factory=Terms)
     figures: dict[str, Any] = field(default_factory=dict)
     is_out: bool = False
+
+
+def _is_on_cpu(entrant: _Entrant) -> bool:
+    return entrant.case.target.device.kind == "cpu"
 
 
 class Heat:
@@ -92,13 +97,18 @@ class Heat:
         timer = Timer(StopRule(self._options.min_time), self._options.iterations)
         watches = {entrant.index: self._stopwatch(entrant) for entrant in self._running()}
         ceilings = ComputeCeilings(e.case for e in self._running() if self._wants_peaks)
-        for watch in (*ceilings.watches, *watches.values()):
+        is_repeated = self._options.repeat > 1
+        yardstick = Yardstick() if is_repeated and any(map(_is_on_cpu, self._running())) else None
+        references = [*([yardstick.watch] if yardstick else []), *ceilings.watches]
+        for watch in (*references, *watches.values()):
             timer.warm_up(watch)
         for entrant in self._running():
             with self._guarded(entrant):
                 # What is checked afterwards can then only have come from a timed iteration.
                 entrant.contender.poison_output()
-        timer.measure([*ceilings.watches, *watches.values()])
+        timer.measure([*references, *watches.values()])
+        if yardstick:
+            yardstick.close()
 
         conditions = functools.cache(lambda device: backend_for(device).conditions())
         for entrant in self._running():
@@ -115,6 +125,9 @@ class Heat:
                 "clock_mhz": clock_mhz,
                 "throttling": throttling,
             }
+            if yardstick and _is_on_cpu(entrant):
+                entrant.figures["yardstick"] = yardstick.name
+                entrant.figures["yardstick_gflops"] = [yardstick.gflops()]
 
     def _stopwatch(self, entrant: _Entrant) -> Stopwatch:
         case = entrant.case
@@ -126,7 +139,7 @@ class Heat:
                     return entrant.contender.sample(iterations, cold)
             return None
 
-        pool = (case.peer or "sycl") if case.target.device.kind == "cpu" else None
+        pool = (case.peer or "sycl") if _is_on_cpu(entrant) else None
         return Stopwatch(sample, pool, cold)
 
     def _running(self, problem: Problem | None = None) -> Iterator[_Entrant]:

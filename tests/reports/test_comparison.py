@@ -189,3 +189,26 @@ def test_a_fastest_sample_counts_only_if_others_come_close(step, verdict):
 
 def test_one_busy_process_a_side_is_still_unsure():
     assert busy_verdicts({"processes": 1}, {"processes": 1, "factor": 1.25}) == {"unsure": 100}
+
+
+def beside_yardstick(factor=1.0, machine=1.0, name="NumPy 2 on 2 threads"):
+    times = [ms * factor / machine for ms in QUIET]
+    return record(times, yardstick=name, yardstick_gflops=[100 * machine] * 5)
+
+
+@pytest.mark.parametrize(
+    ("new", "options", "basis", "verdict"),
+    [
+        (beside_yardstick(), {}, "yardstick", "same"),
+        (beside_yardstick(machine=0.8), {}, "yardstick", "unsure"),
+        (beside_yardstick(1.25, machine=0.8), {}, "yardstick", "slower"),
+        (beside_yardstick(1.25, machine=1.15), {}, "yardstick", "slower"),
+        (beside_yardstick(1.25, machine=1.25), {}, "yardstick", "unsure"),
+        (beside_yardstick(machine=0.8), {"relative_to": "none"}, "median", "slower"),
+        (beside_yardstick(machine=0.8, name="NumPy 3 on 2 threads"), {}, "median", "slower"),
+        (record(SLOW), {}, "median", "slower"),
+    ],
+)
+def test_a_yardstick_tells_a_slower_machine_from_a_slower_case(new, options, basis, verdict):
+    (outcome,) = compare([beside_yardstick()], [new], **options).outcomes
+    assert (outcome.basis, outcome.verdict) == (basis, verdict)
