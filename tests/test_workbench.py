@@ -10,6 +10,7 @@ import pytest
 from support import run_cli
 
 from jmbench.backends.installed import build_info
+from jmbench.toolchain import cuda
 
 pytestmark = pytest.mark.skipif(
     not Path(build_info()["compiler"]).exists(), reason="needs the compiler that built jmbench"
@@ -80,6 +81,13 @@ def test_a_block_that_was_not_built_is_compiled_and_its_reproducer_passes(bench)
     again = run_reproducer(bench, "sg.json", "sound")
     assert again.returncode == 0
     assert "passed" in again.stdout
+
+
+@pytest.mark.skipif(not cuda.find_toolkit(), reason="needs a CUDA toolkit")
+def test_the_starter_compiles_for_nvidias_tensor_cores(bench):
+    result = bench("inspect", "--kernel-file", "mine.cpp", "--family", "nvidia", "--json")
+    (row,) = json.loads(result.stdout)["kernels"]
+    assert (row["status"], row["matrix_instructions"]) == ("passed", 4)
 
 
 def test_a_compile_error_is_shown_as_the_compiler_gave_it(bench):
