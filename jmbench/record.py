@@ -45,6 +45,7 @@ class Record:
     reason: str | None = None
     reproduce: str | None = None  # a command that repeats a fault
     max_abs_error: float | None = None
+    nmse: float | None = None  # normalised mean squared error, for low-bit problems
 
     ms_per_iteration: float | None = None  # the median of samples_ms
     samples_ms: list[float] | None = None

@@ -36,7 +36,7 @@ def test_any_problem_at_any_blocking(name, emulate, dtype, data):
             },
             "band": st.integers(1, 3),
             "pack_ahead": st.integers(0, 1),
-            "prefetch": st.integers(0, int(name in AMX)),
+            "prefetch": st.integers(0, int(name in (*AMX, "simd_avx2"))),
             "stream": st.integers(0, int(problem.n % 32 == 0)),
         }
     )

@@ -90,6 +90,7 @@ class Heat:
                 verdict = checker.judge(output, entrant.terms.activation_bound)
                 del output
                 entrant.figures["max_abs_error"] = error = verdict.max_abs_error
+                entrant.figures["nmse"] = verdict.nmse
                 if verdict.failure:
                     self._finish(entrant, "failed", reason=verdict.failure, max_abs_error=error)
 

@@ -111,6 +111,8 @@ class _Sweep:
         choices = choose_from_file(Path(users_file), problem, target) if users_file else []
         if patterns or not users_file:
             choices += choose(problem, target, patterns, self._tuning)
+        if self._options.require_matrix and not (patterns or users_file):
+            choices = [choice for choice in choices if choice.kernel.engine != "simd"] or choices
         if sub_group_block:
             return [with_sub_group_block(choice, sub_group_block) for choice in choices]
         return choices
