@@ -31,8 +31,8 @@ OLDEST_RELEASE = (12, 0)
 NO_TOOLS = 3
 
 # The cuda backend loads PTX and never the bundle. CUDA 13's own fatbinary rejects DPC++'s options.
-FATBINARY = """#!/bin/sh
-while [ "$1" != --create ]; do shift; done
+STAND_IN = """#!/bin/sh
+while [ "$1" != {output_option} ]; do shift; done
 echo unused > "$2"
 """
 
@@ -61,7 +61,8 @@ def _is_usable(root: Path) -> bool:
     return release is not None and (int(release[1]), int(release[2])) >= OLDEST_RELEASE
 
 
-def lay_out(toolkit: Path, folder: Path) -> None:
+def lay_out(toolkit: Path, folder: Path, assembles: bool = True) -> None:
+    """Assembling is slow, and does nothing but find faults in inline PTX, as `inspect` does."""
     major, minor = OLDEST_RELEASE
     shutil.rmtree(folder, ignore_errors=True)
     for name in ("bin", "include", "lib64", LIBDEVICE.parent):
@@ -69,17 +70,18 @@ def lay_out(toolkit: Path, folder: Path) -> None:
     (folder / LIBDEVICE).symlink_to((toolkit / LIBDEVICE).resolve())
     (folder / "include/cuda.h").write_text(f"#define CUDA_VERSION {1000 * major + 10 * minor}\n")
     ptxas = shlex.quote(str((toolkit / "bin/ptxas").resolve()))
+    real, unused = f'#!/bin/sh\nexec {ptxas} "$@"\n', STAND_IN.format(output_option="--output-file")
     for name, script in {
-        "ptxas": f'#!/bin/sh\nexec {ptxas} "$@"\n',
-        "fatbinary": FATBINARY,
+        "ptxas": real if assembles else unused,
+        "fatbinary": STAND_IN.format(output_option="--create"),
     }.items():
         (folder / "bin" / name).write_text(script)
         (folder / "bin" / name).chmod(0o755)
 
 
-def prepare(folder: Path, architecture: str) -> list[str]:
+def prepare(folder: Path, architecture: str, assembles: bool = True) -> list[str]:
     """Lays the tools out in `folder`, and returns the flags with which DPC++ then writes PTX."""
-    lay_out(find_toolkit() or fetch(PINNED_TOOLS), folder)
+    lay_out(find_toolkit() or fetch(PINNED_TOOLS), folder, assembles)
     return [
         "-fsycl-targets=nvptx64-nvidia-cuda",
         f"--cuda-path={folder}",
@@ -97,7 +99,7 @@ def main() -> None:
         )
         sys.exit(NO_TOOLS)
     try:
-        print(shlex.join(prepare(Path(sys.argv[1]), "@architecture@")))
+        print(shlex.join(prepare(Path(sys.argv[1]), "@architecture@", assembles=False)))
     except UnavailableError as error:
         sys.exit(f"jmbench: {error}. Set CUDA_PATH, or leave nvidia out of JMBENCH_FAMILIES")
 
