@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 from jmbench.errors import InputError, JmbenchError, UnavailableError
 
 if TYPE_CHECKING:
-    from jmbench.api import compare, devices, gemm, load, run
+    from jmbench.api import attention, compare, devices, gemm, load, run
 
 __all__ = [
     "InputError",
     "JmbenchError",
     "UnavailableError",
+    "attention",
     "compare",
     "devices",
     "gemm",

@@ -12,6 +12,7 @@ from jmbench.reports.comparison import compare_files
 from jmbench.reports.frame import to_csv, to_frame
 from jmbench.results import PathLike, dumps, load_runs, write_atomically
 from jmbench.runner.arrays import multiply
+from jmbench.runner.attention_arrays import attend
 from jmbench.runner.options import Options
 from jmbench.runner.session import STANDARD_OUTPUT, Session
 
@@ -74,6 +75,10 @@ def gemm(
     another type first. Leading dimensions are batches, and broadcast as in `numpy.matmul`.
     The result is float32 unless `out_dtype` says otherwise. For int8 it is int32, and the default
     epilogue is none.
+
+    With a block format as `weights`, `a` is bfloat16 and `b` is ggml's bytes: uint8, a row for each
+    column of the result. FP8 arrays are ml_dtypes' float8_e4m3fn or float8_e5m2. For those and
+    nvfp4, `scales` is A's and B's, and multiplies the product.
     """
     a, b = np.asarray(a), np.asarray(b)
     # An empty epilogue is the type's default, which is GELU for every type that can have it.
@@ -82,3 +87,24 @@ def gemm(
     terms |= {"weights": weights}
     options = Options(device=device, kernel=kernel, emulate=emulate)
     return multiply(a, b, None if bias is None else np.asarray(bias), terms, options, scales)
+
+
+def attention(
+    q: ArrayLike,
+    k: ArrayLike,
+    v: ArrayLike,
+    causal: bool = False,
+    device: str | None = None,
+    kernel: str | None = None,
+    emulate: str | None = None,
+    *,
+    dtype: str | None = None,
+) -> Array:
+    """Returns `softmax(q @ k.mT / sqrt(D)) @ v` as float32, computed by one of our kernels.
+
+    `q` is (B, H, Sq, D), and `k` and `v` are (B, H, Sk, D); any views will do. With `causal`, query
+    i sees keys 0 to i. Matrix hardware takes bfloat16, a CPU's vector unit also float16 and
+    float32, and Hopper also float8_e4m3fn; `dtype` rounds the arrays to another type first.
+    """
+    options = Options(device=device, kernel=kernel, emulate=emulate)
+    return attend(np.asarray(q), np.asarray(k), np.asarray(v), causal, dtype, options)

@@ -1,0 +1,61 @@
+"""Runs an attention kernel once, in this process, on a user's arrays."""
+
+import math
+
+from jmbench.contender import Array, Operands
+from jmbench.errors import InputError
+from jmbench.problem import Problem
+from jmbench.runner.arrays import ARRAY_TYPES, rounded, run_once
+from jmbench.runner.options import Options
+
+
+def attend(
+    q: Array, k: Array, v: Array, causal: bool, dtype: str | None, options: Options
+) -> Array:
+    _require_shapes(q, k, v)
+    *leading, queries, head_size = q.shape
+    problem = Problem(
+        queries,
+        k.shape[-2],
+        head_size,
+        math.prod(leading),
+        dtype=dtype or _operand_type(q, k, v),
+        op="attention",
+        heads=leading[-1] if leading else 1,
+        causal=bool(causal),
+    )
+
+    def stacked(x: Array) -> Array:
+        return rounded(x, problem.dtype).reshape(problem.batch, *x.shape[-2:])
+
+    values = run_once(problem, options, lambda: Operands(stacked(q), stacked(k), v=stacked(v)))
+    return values.reshape(q.shape)
+
+
+def _require_shapes(q: Array, k: Array, v: Array) -> None:
+    if min(q.ndim, k.ndim, v.ndim) < 2:
+        fault = "each needs a sequence and a head size"
+    elif k.shape != v.shape:
+        fault = "k and v differ"
+    elif q.shape[:-2] != k.shape[:-2]:
+        fault = "their batches or heads differ"
+    elif q.shape[-1] != k.shape[-1]:
+        fault = "their head sizes differ"
+    elif not q.size or not k.size:
+        fault = "none may be empty"
+    else:
+        return
+    raise InputError(
+        f"q is {q.shape}, k is {k.shape} and v is {v.shape}: {fault}; "
+        "give q as (B, H, Sq, D), and k and v as (B, H, Sk, D)"
+    )
+
+
+def _operand_type(q: Array, k: Array, v: Array) -> str:
+    types = {name: ours for name, ours in ARRAY_TYPES.items() if ours not in ("int8", "e5m2")}
+    if len({x.dtype.name for x in (q, k, v)}) > 1 or q.dtype.name not in types:
+        raise InputError(
+            f"q is {q.dtype}, k is {k.dtype} and v is {v.dtype}; give all three one of "
+            f"{', '.join(types)}, or pass dtype= to have them rounded"
+        )
+    return types[q.dtype.name]
