@@ -37,7 +37,7 @@ struct OnCpu {
     info.sub_group_block = step;
     const auto keys = [](Index about) { return round_up(about, kKeyUnit); };
     info.knobs = {{"wg_m", 128, {32, 64, 128, 256}},
-                  {"wg_n", keys(96), {keys(32), keys(96), keys(128), keys(256)}}};
+                  {"wg_n", keys(96), {keys(32), keys(96), keys(256), keys(512)}}};
     return info;
   }
 
