@@ -48,6 +48,7 @@ class Terms:
 
     pack_ms: float | None = None
     jit_ms: float | None = None
+    workspace_bytes: int | None = None
     blocking: str | None = None
     note: str | None = None
     activation_bound: float | None = None  # only a peer may state one

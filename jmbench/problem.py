@@ -106,6 +106,7 @@ class Problem:
             self._settle_weights(self.weights)
 
     def _require_plain_attention(self) -> None:
+        require_choice("dtype for attention", self.dtype, [t for t in DTYPES if t != "int8"])
         plain = {"out_dtype": "fp32", "layout": "nn", "epilogue": "none", "broadcast": "none"}
         for field, value in (plain | {"bias": False, "weights": None}).items():
             if getattr(self, field) != value:

@@ -64,6 +64,7 @@ class Record:
     gbps: float | None = None
     pack_ms: float | None = None
     jit_ms: float | None = None
+    workspace_bytes: int | None = None  # the device memory a kernel needs besides its operands
     clock_mhz: float | None = None
     throttling: str | None = None
 

@@ -48,6 +48,7 @@ class KernelContender:
         if sizing.refusal:
             raise UnsupportedError(sizing.refusal)
         self._blocking = choice.spell(sizing.blocking)
+        self._workspace_bytes = sizing.weights_bytes + sizing.scratch_bytes
         backend = backend_for(target.device, self._usm)
 
         # Inputs have guard bands too: a kernel that reads past one meets NaN.
@@ -74,6 +75,7 @@ class KernelContender:
         return Terms(
             pack_ms=pack_ms if packs else None,
             jit_ms=self._jit_ms,
+            workspace_bytes=self._workspace_bytes,
             blocking=self._blocking,
             note=self._note(),
         )

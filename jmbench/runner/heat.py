@@ -122,6 +122,7 @@ class Heat:
                 "stopped_by": watch.stopped_by,
                 "pack_ms": entrant.terms.pack_ms,
                 "jit_ms": entrant.terms.jit_ms,
+                "workspace_bytes": entrant.terms.workspace_bytes,
                 "peak_tflops": ceilings.tflops(entrant.case),
                 "clock_mhz": clock_mhz,
                 "throttling": throttling,
