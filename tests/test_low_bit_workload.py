@@ -10,6 +10,8 @@ from jmbench.peers import all_peers
 from jmbench.peers._as_bf16 import open_peer
 from jmbench.problem import WEIGHT_BLOCKS, Problem
 from jmbench.runner.check import Checker
+from jmbench.runner.options import Options
+from jmbench.runner.problems import list_problems
 from jmbench.workloads import blocks, bytes_moved
 from jmbench.workloads.elements import rounded_to
 from jmbench.workloads.gemm import exact_operands, real_operands
@@ -64,6 +66,11 @@ def test_the_random_data_fails_a_small_bias_and_one_large_error(types):
 
 def test_bytes_are_counted_packed():
     assert bytes_moved(Problem(1, 10, 512, weights="q6_k")) == 512 * 2 + 10 * 2 * 210 + 10 * 4
+
+
+def test_weights_may_name_the_plain_type():
+    problems = list_problems(Options(size=64, weights="bf16,q4_0"))
+    assert problems == [Problem(64, 64, 64), Problem(64, 64, 64, weights="q4_0")]
 
 
 def test_k_must_be_whole_blocks():

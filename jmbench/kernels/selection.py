@@ -10,7 +10,7 @@ from jmbench.kernels.families import known_family
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
 from jmbench.kernels.tuning import Tuning
-from jmbench.problem import Problem
+from jmbench.problem import DTYPES, Problem
 
 # These are there to be compared with, and run only when they are named.
 NEVER_DEFAULT = ("classic",)
@@ -58,9 +58,13 @@ def usable_kernels(problem: Problem, target: Target) -> list[Kernel]:
 
 
 def _defaults(problem: Problem, target: Target, usable: list[Kernel]) -> list[Kernel]:
+    refusals: list[str] = []
+
     def accepts(kernel: Kernel) -> bool:
         blocking = shipped_choices(kernel.family, problem).get(kernel.name, {})
-        return not plan(Choice(kernel, blocking), problem, target).refusal
+        if refusal := plan(Choice(kernel, blocking), problem, target).refusal:
+            refusals.append(f"{kernel.name}: {refusal}")
+        return not refusal
 
     eligible = {kernel.name: kernel for kernel in usable if kernel.name not in NEVER_DEFAULT}
     # Of an architecture that we do not know, nothing but its tiles can be relied on.
@@ -76,9 +80,16 @@ def _defaults(problem: Problem, target: Target, usable: list[Kernel]) -> list[Ke
         by_merit = sorted(own, key=lambda kernel: kernel.tile is None)
         if fallback := next(filter(accepts, by_merit), None):
             return [fallback]
-    raise UnsupportedError(
-        f"no kernel runs {problem.weights or problem.dtype} {problem.shape} on {target.label}"
-    )
+    what = f"no kernel runs {problem.b_format} {problem.shape} on {target.label}"
+    if refusals:
+        raise UnsupportedError(f"{what}; {refusals[0]}")
+    types = ", ".join(_types_with_kernels(problem.op, target))
+    raise UnsupportedError(f"{what}; there are kernels for {types}" if types else what)
+
+
+def _types_with_kernels(op: str, target: Target) -> list[str]:
+    kernels = [kernel for kernel in all_kernels() if kernel.op == op]
+    return [t for t in DTYPES if any(not target.obstacle(kernel, t) for kernel in kernels)]
 
 
 def _matching(problem: Problem, patterns: Sequence[str]) -> list[Kernel]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jmbench.errors import InputError, UnavailableError
-from jmbench.problem import Problem, RefusedProblem
+from jmbench.problem import DTYPES, Problem, RefusedProblem
 from jmbench.problem_files import gguf_model, read_problems, suite_path
 from jmbench.runner import parsing
 from jmbench.runner.options import Options
@@ -85,7 +85,8 @@ def _overrides(options: Options) -> list[dict[str, Any]]:
     }
     for name, values in lists.items():
         for value in values:
-            Problem.require_known(name, value)
+            if name != "weights" or value not in DTYPES:  # A's own type asks for a plain B
+                Problem.require_known(name, value)
     lists["batch"] = parsing.numbers("batch", options.batch)
     lists["bias"] = [] if options.bias is None else [bool(options.bias)]
     lists["causal"] = [True] if options.causal else []

@@ -39,6 +39,8 @@ struct BlockedGemm {
   static constexpr Shape step{Micro::step.m, Micro::step.n, kStep};
   static constexpr Index kPieceA = step.m * step.k, kPieceB = step.k * step.n;
   static constexpr Index kPieceC = step.m * step.n;
+  // On the vector unit a prefetch is a call, and measured no faster.
+  static constexpr bool kPrefetches = Micro::has_prefetch && std::is_same_v<Decoded, bf16>;
 
   struct Args : GemmArgs {
     Packed packed;
@@ -58,7 +60,7 @@ struct BlockedGemm {
     info.knobs = {{"wg_m", round_up(256, step.m), {}},
                   {"wg_n", 256, {32, 64, 128, 256, 512}},
                   {"wg_k", 512, {64, 128, 256, 512, 1024}},
-                  {"prefetch", Micro::has_prefetch, {0, Micro::has_prefetch}}};
+                  {"prefetch", kPrefetches, {0, kPrefetches}}};
     for (Index rows : {64, 128, 256, 512})
       info.knobs[0].candidates.push_back(round_up(rows, step.m));
     return info;
@@ -69,7 +71,7 @@ struct BlockedGemm {
          {std::pair{"wg_m", step.m}, {"wg_n", step.n}, {"wg_k", step.k}}) {
       if (auto refusal = request.refuse_unless_multiple(knob, unit, 1 << 20)) return *refusal;
     }
-    const auto prefetches = Micro::has_prefetch ? std::vector<Index>{0, 1} : std::vector<Index>{0};
+    const auto prefetches = kPrefetches ? std::vector<Index>{0, 1} : std::vector<Index>{0};
     if (auto refusal = request.refuse_unless_among("prefetch", prefetches)) return *refusal;
     const auto local_bytes = [](Shape block) -> Index {
       return cpu::kLineBytes + (kPieceC + Index{block.m} * block.n) * sizeof(float) +
@@ -115,7 +117,7 @@ struct BlockedGemm {
   JM_INLINE static cpu::Upcoming share(const void* first, Index piece_bytes, Index steps,
                                        Index index, Index calls) {
     const int lines = piece_bytes / cpu::kLineBytes, each = (lines + int(calls) - 1) / int(calls);
-    if (!Micro::has_prefetch || !first || index * each >= lines) return {};
+    if (!kPrefetches || !first || index * each >= lines) return {};
     return {static_cast<const std::byte*>(first) + index * each * steps * cpu::kLineBytes, each};
   }
 
