@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from support import assert_passes, extents, target_of
 
 from jmbench.backends import host
+from jmbench.errors import UnavailableError
+from jmbench.inspection.survey import inspect_kernels
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.selection import choose
@@ -101,3 +103,13 @@ def test_memory_grows_linearly(name, emulate):
 )
 def test_a_refusal_names_its_cause(name, emulate, k, fixed, says):
     assert says in planned(name, emulate, problem_of(100, k=k), **fixed).refusal
+
+
+@pytest.mark.parametrize("family", ["amx", "pvc", "dg2"])
+def test_compiled_code_keeps_its_tiles_in_registers(family):
+    try:
+        (row,) = inspect_kernels([family], ["attention_*"]).rows
+    except UnavailableError as error:
+        pytest.skip(str(error))
+    assert (row["status"], row["spill_bytes"]) == ("passed", 0), row
+    assert not row["private_bytes"] and not row["calls"], row
