@@ -48,7 +48,6 @@ struct Config {
   static constexpr int queries_offset = stages * stage_bytes;
   static constexpr int barriers_offset = queries_offset + consumers * strip_bytes;
   static constexpr int local_bytes = barriers_offset + stages * 2 * Barrier::kBytes;
-  static constexpr bool decoders = false;  // only the copy engine fills a stage
   static_assert(stages >= 3, "the consumers can be two stages apart while a third is filled");
 };
 
