@@ -29,13 +29,14 @@ JM_INLINE void start_scoring(float (&sums)[count], std::uint64_t a, std::uint64_
 #define JM_SUMS_68 JM_SUMS_64, JM_FOUR(64)
 
 #define JM_WEIGH(COUNT, TYPES, OPTIONS)                                                     \
-  if constexpr (count == COUNT)                                                             \
+  if constexpr (count == COUNT) {                                                           \
     JM_PTX("{ .reg .pred p; setp.ne.b32 p, %[add], 0;\n"                                    \
            "wgmma.mma_async.sync.aligned.m64n%[width]" TYPES " {" JM_NAMES_##COUNT "},"     \
            " {%[a0], %[a1], %[a2], %[a3]}, %[b], p" OPTIONS "; }"                           \
            : JM_SUMS_##COUNT                                                                \
            : [a0] "r"(a[0]), [a1] "r"(a[1]), [a2] "r"(a[2]), [a3] "r"(a[3]), [b] "l"(b),    \
-             [add] "r"(int(add)), [width] "n"(2 * count))
+             [add] "r"(int(add)), [width] "n"(2 * count));                                  \
+  }
 // clang-format on
 
 // The last option has wgmma turn B, so that bf16 values are read as they lie.
@@ -44,12 +45,12 @@ JM_INLINE void start_weighing(float (&sums)[count], const std::uint32_t* a, std:
                               bool add) {
   if constexpr (std::is_same_v<T, bf16>) {
     static_assert(count == 32 || count == 64, "spell this width out below");
-    JM_WEIGH(32, "k16.f32.bf16.bf16", ", 1, 1, 1");
-    JM_WEIGH(64, "k16.f32.bf16.bf16", ", 1, 1, 1");
+    JM_WEIGH(32, "k16.f32.bf16.bf16", ", 1, 1, 1")
+    JM_WEIGH(64, "k16.f32.bf16.bf16", ", 1, 1, 1")
   } else {
     static_assert(count == 36 || count == 68, "spell this width out below");
-    JM_WEIGH(36, "k32.f32.e4m3.e4m3", ", 1, 1");
-    JM_WEIGH(68, "k32.f32.e4m3.e4m3", ", 1, 1");
+    JM_WEIGH(36, "k32.f32.e4m3.e4m3", ", 1, 1")
+    JM_WEIGH(68, "k32.f32.e4m3.e4m3", ", 1, 1")
   }
 }
 
