@@ -20,11 +20,15 @@ inline std::vector<int> block_sizes(const Request& request, const std::string& k
   return sizes;
 }
 
+// What a row of A and a column of B cost a block, in dot products. The plain kernel packs its rows.
+struct EdgeCosts {
+  double row = 64, column = 32;
+};
+
 // Of the blocks that fit, the one with which the last thread should end soonest.
 template <class Fits>
-std::optional<Shape> choose_block(const Request& request, Shape step, Fits fits) {
-  // A row of A, which is packed, and a column of B cost about as much as this many dot products.
-  constexpr double kRowCost = 64, kColumnCost = 32;
+std::optional<Shape> choose_block(const Request& request, Shape step, Fits fits,
+                                  EdgeCosts costs = {}) {
   // Threads never run alike, so the last of them ends about this many blocks late.
   constexpr double kTail = 0.75;
   const Problem& problem = request.problem;
@@ -38,7 +42,7 @@ std::optional<Shape> choose_block(const Request& request, Shape step, Fits fits)
       for (const int n : widths) {
         const Index blocks = problem.batch * ceil_div(problem.m, m) * ceil_div(problem.n, n);
         const double rounds = std::max(1.0 * blocks / request.device.compute_units, 1.0) + kTail;
-        const double cost = rounds * (1.0 * m * n + kRowCost * m + kColumnCost * n);
+        const double cost = rounds * (1.0 * m * n + costs.row * m + costs.column * n);
         if (cost < least && fits(Shape{m, n, k})) {
           least = cost;
           best = {m, n, k};
