@@ -13,7 +13,7 @@ run: build
 	$(BIN)/jmbench $(ARGS)
 
 test: build .venv/test.group
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 lint: build .venv/lint.group
 	$(BIN)/ruff check .
