@@ -1,4 +1,6 @@
 // Kernels: dg2_blocked dg2_local classic
+// Kernels: ladder1_scalar ladder2_tile ladder3_registers ladder4_local ladder5_double_buffer
+#include "kernels/ladder/portable.hpp"
 #include "kernels/xe/dg2_kernels.hpp"
 #include "kernels/xe/peak.hpp"
 #include "tile/native.hpp"
@@ -6,5 +8,7 @@
 using Tiles = jm::NativeTiles<jm::Dg2>;
 template <class T>
 using Peak = jm::xe::TilePeak<Tiles, T>;
+using Ladder = jm::ladder::Portable<Tiles>;
 
-JM_EXPORT_KERNELS(JM_DG2_KERNELS(Tiles), Peak<jm::bf16>, Peak<jm::fp16>, Peak<jm::int8>)
+JM_EXPORT_KERNELS(JM_DG2_KERNELS(Tiles), Peak<jm::bf16>, Peak<jm::fp16>, Peak<jm::int8>,
+                  Ladder::Rung1, Ladder::Rung2, Ladder::Rung3, Ladder::Rung4, Ladder::Rung5)
