@@ -1,5 +1,6 @@
 """Real workers are crashed, hung and killed here."""
 
+import contextlib
 import json
 import signal
 import subprocess
@@ -47,8 +48,12 @@ def worker_of(run):
 
     def busy_worker():
         for child in run.children():
-            if any("device_code" in region.path for region in child.memory_maps()):
-                return child
+            # Until its exec, any child has the parent's libraries.
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if "jmbench.runner.worker" in child.cmdline() and any(
+                    "device_code" in region.path for region in child.memory_maps()
+                ):
+                    return child
         return None
 
     return wait_for(busy_worker)
