@@ -19,6 +19,8 @@ from jmbench.runner.timer import Stopwatch, Timer
 from jmbench.runner.yardstick import Yardstick
 from jmbench.workloads import workload_of
 
+EMULATED_SHARE = 0.1  # of the time budget, for a speed that means nothing
+
 
 class Listener(Protocol):
     def calling(self, index: int) -> contextlib.AbstractContextManager[None]:
@@ -95,7 +97,9 @@ class Heat:
                     self._finish(entrant, "failed", reason=verdict.failure, max_abs_error=error)
 
     def _time(self) -> None:
-        timer = Timer(StopRule(self._options.min_time), self._options.iterations)
+        is_emulated = all(e.case.target.emulate and not e.case.peer for e in self._running())
+        budget_s = self._options.min_time * (EMULATED_SHARE if is_emulated else 1)
+        timer = Timer(StopRule(budget_s), self._options.iterations)
         watches = {entrant.index: self._stopwatch(entrant) for entrant in self._running()}
         ceilings = ComputeCeilings(e.case for e in self._running() if self._wants_peaks)
         is_repeated = self._options.repeat > 1
