@@ -157,3 +157,11 @@ def test_help_imports_nothing_heavy():
     assert "--require-matrix" in result.stdout
     assert "click" in imported
     assert not imported & {"numpy", "pandas", "dpctl", "rich", "jinja2"}
+
+
+def test_named_peers_alone_are_run():
+    listed = run_cli("--size", 8, "--device", "cpu", "--peer", "NumPy", "--list", "--json", "-")
+    rows = json.loads(listed.stdout)["results"]
+    assert [row["kernel"] for row in rows if row["engine"] == "peer"] == ["numpy"]
+    refused = run_cli("--peer", "mkl", "--list")
+    assert (refused.returncode, "onednn" in refused.stderr) == (2, True)

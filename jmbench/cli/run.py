@@ -17,6 +17,7 @@ from jmbench.cli._options import flag, given, listed, problem_options
 @listed("--emulate", "FAMILY", "On software tiles: amx pvc dg2 bmg nvidia cdna.")
 @listed("--blocking", "KNOB=N", "Set a kernel's blocking; lists sweep: 'wg_m=128,256 wg_k=512'.")
 @flag("--peers", "Also run NumPy, PyTorch and the other libraries that are installed.")
+@listed("--peer", "NAME", "Also run these peers, and no others.")
 @flag("--no-tuned", "Ignore what `jmbench tune` has saved.")
 @flag("--require-matrix", "Refuse a device without matrix hardware.")
 @listed("--usm", "KIND", "The kind of memory: device (default) or shared.")

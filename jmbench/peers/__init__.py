@@ -4,7 +4,7 @@ import functools
 import importlib
 import pkgutil
 
-from jmbench.peers._peer import Peer
+from jmbench.peers._peer import Peer as Peer
 
 
 @functools.cache

@@ -44,6 +44,7 @@ class Options:
     emulate: Any = None
     blocking: Any = None
     peers: bool = False
+    peer: Any = None
     no_tuned: bool = False
     require_matrix: bool = False
     usm: Any = None

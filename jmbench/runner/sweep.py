@@ -13,8 +13,8 @@ from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
 from jmbench.kernels.tuning import Tuning
-from jmbench.peers import all_peers
-from jmbench.problem import Problem, RefusedProblem
+from jmbench.peers import Peer, all_peers
+from jmbench.problem import Problem, RefusedProblem, require_choice
 from jmbench.runner import memory, parsing
 from jmbench.runner.case import Case, Job
 from jmbench.runner.options import Options
@@ -71,10 +71,20 @@ def find_targets(options: Options) -> list[Target]:
     return [Target(device) for device in devices]
 
 
+def _wanted_peers(options: Options) -> dict[str, Peer]:
+    if not (names := parsing.names(options.peer)):
+        return all_peers() if options.peers else {}
+    known = sorted({peer.name for peer in all_peers().values()})
+    for name in names:
+        require_choice("peer", name, known)
+    return {key: peer for key, peer in all_peers().items() if peer.name in names}
+
+
 class _Sweep:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._tuning = None if options.no_tuned else Tuning()
+        self._wanted_peers = _wanted_peers(options)
         self._seen: collections.Counter[str] = collections.Counter()
         self.blockings = parsing.blockings(options.blocking)
         self.usms = parsing.names(options.usm) or ["device"]
@@ -140,7 +150,7 @@ class _Sweep:
                 peer=key,
                 skip_reason=None if peer.is_installed() else f"not installed: {peer.how_to_get}",
             )
-            for key, peer in (all_peers() if self._options.peers else {}).items()
+            for key, peer in self._wanted_peers.items()
             if blank.problem.op in peer.ops and peer.runs_on(blank.target.device)
         ]
 
