@@ -77,9 +77,9 @@ struct BlockedGemm {
       return cpu::kLineBytes + (kPieceC + Index{block.m} * block.n) * sizeof(float) +
              block.k * step.n * sizeof(Decoded);
     };
-    const auto block = cpu::choose_block(request, step, [&](Shape block) {
-      return local_bytes(block) <= request.device.local_bytes;
-    });
+    const auto fits = [&](Shape block) { return local_bytes(block) <= request.device.local_bytes; };
+    // Every block decodes its columns again, while its rows come ready.
+    const auto block = cpu::choose_block(request, step, fits, {.row = 32, .column = 96});
     if (!block) {
       return Plan::refuse("the block needs more than the device's " +
                           std::to_string(request.device.local_bytes) +
