@@ -4,6 +4,7 @@ import dataclasses
 import fnmatch
 import importlib
 import importlib.util
+import itertools
 import os
 import tempfile
 from collections.abc import Sequence
@@ -72,12 +73,28 @@ def inspect_kernels(
     if not back_ends:
         raise UnavailableError(next(iter(survey.left_out.values())))
 
+    def inspect_sharers(sharers: list[Kernel]) -> list[Row]:
+        back_end = _CompilesOnce(back_ends[sharers[0].family])
+        return [inspect_kernel(kernel, back_end, asm) for kernel in sharers]
+
+    wanted = (kernel for kernel in kernels if kernel.family in back_ends)
+    by_code = itertools.groupby(wanted, lambda kernel: (kernel.family, kernel.code, kernel.entry))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        survey.rows += pool.map(
-            lambda kernel: inspect_kernel(kernel, back_ends[kernel.family], asm),
-            [kernel for kernel in kernels if kernel.family in back_ends],
-        )
+        for rows in pool.map(inspect_sharers, [list(sharers) for _, sharers in by_code]):
+            survey.rows += rows
     return survey
+
+
+class _CompilesOnce:
+    """For one kernel that is listed for several types."""
+
+    def __init__(self, back_end: BackEnd) -> None:
+        self._back_end, self.version = back_end, back_end.version
+        self._compiled: Compiled | None = None
+
+    def compile(self, kernel: Kernel, code: Path, folder: Path) -> Compiled:
+        self._compiled = self._compiled or self._back_end.compile(kernel, code, folder)
+        return self._compiled
 
 
 def inspect_kernel(kernel: Kernel, back_end: BackEnd, asm: Path | None = None) -> Row:
