@@ -5,6 +5,7 @@
 
 #include <string_view>
 
+#include "core/convert.hpp"
 #include "kernels/ladder/rung.hpp"
 
 namespace jm::ladder {
@@ -40,7 +41,8 @@ struct Scalar {
 
     Sum sum = 0;
     for (Index k = 0; k < args.k; ++k) {
-      sum += widen(*args.a.at<T>(matrix, row, k)) * widen(*args.b.at<T>(matrix, k, column));
+      sum += convert<Sum>(*args.a.at<T>(matrix, row, k)) *
+             convert<Sum>(*args.b.at<T>(matrix, k, column));
     }
     if (args.c.bias) sum += static_cast<const Sum*>(args.c.bias)[column];
     with_activation<Sum>(args.c.epilogue,
@@ -48,16 +50,6 @@ struct Scalar {
     with_output_type<T>(args.c.type, [&]<class Out>(Out) JM_LAMBDA {
       *args.c_at<Out>(matrix, row, column) = narrow<Out>(sum);
     });
-  }
-
- private:
-  // In SPIR-V, bfloat16's own conversion is a call.
-  JM_INLINE static Sum widen(T value) {
-    if constexpr (std::is_same_v<T, bf16>) {
-      return sycl::bit_cast<float>(std::uint32_t{sycl::bit_cast<std::uint16_t>(value)} << 16);
-    } else {
-      return value;
-    }
   }
 };
 
