@@ -9,11 +9,21 @@ from typing import Any
 from jmbench.errors import JmbenchError, UnsupportedError
 
 # These numbers are those of cublasLt.h and library_types.h.
-TYPES = {"fp32": 0, "tf32": 0, "fp16": 2, "int8": 3, "int32": 10, "bf16": 14}
-COMPUTE_TYPES = {"bf16": 68, "fp16": 68, "fp32": 68, "tf32": 77, "int8": 72}
+TYPES = {
+    "fp32": 0,
+    "tf32": 0,
+    "fp16": 2,
+    "int8": 3,
+    "int32": 10,
+    "bf16": 14,
+    "e4m3": 28,
+    "e5m2": 29,
+}
+COMPUTE_TYPES = {"bf16": 68, "fp16": 68, "fp32": 68, "tf32": 77, "int8": 72, "e4m3": 68, "e5m2": 68}
 EPILOGUES = {"none": 0, "relu": 2, "gelu": 32}
 NO_EPILOGUE, WITH_BIAS = 1, 4
 TRANSPOSE_FIRST, TRANSPOSE_SECOND, EPILOGUE, BIAS_POINTER, BIAS_TYPE = 3, 4, 7, 8, 26
+SCALE_OF_FIRST, SCALE_OF_SECOND, FAST_SUMS = 17, 18, 25
 BATCH_COUNT, BATCH_STRIDE = 5, 6
 MOST_WORKSPACE, REDUCTIONS, REDUCE_IN_COMPUTE_TYPE = 1, 3, 2
 INVALID_VALUE, NOT_SUPPORTED = 7, 15

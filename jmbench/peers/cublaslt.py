@@ -29,15 +29,18 @@ from jmbench.errors import UnsupportedError
 from jmbench.peers import _cublaslt_api as lt
 from jmbench.peers._cuda import cuda_backend
 from jmbench.peers._peer import Peer
-from jmbench.problem import ELEMENT_BYTES, Problem
+from jmbench.problem import ELEMENT_BYTES, FP8_TYPES, Problem
 from jmbench.workloads.elements import NUMPY_TYPES
 from jmbench.workloads.gemm import operand_bytes
 
-ALGORITHMS = 8  # for each layout of B
+ALGORITHMS = 8  # for each layout of B, and in FP8 for each way of summing
 WORKSPACE_BYTES = 64 << 20
 ROW_ALIGNMENT = 16
+SCALE_BYTES = 16  # a float, and padding that aligns the next
 TRIAL_ROUNDS, TRIAL_MS = 5, 0.5
 GELU_BOUND = 2e-3  # it uses the hardware's approximate tanh
+# Its fast FP8 sums keep 14 bits for all of K. Beyond this K they fail the check.
+MOST_FAST_K = 8192
 
 
 @dataclass
@@ -53,10 +56,13 @@ class CublasLt:
     def __init__(self, problem: Problem, device: Device) -> None:
         if problem.epilogue not in lt.EPILOGUES:
             raise UnsupportedError(f"cuBLASLt has no fused {problem.epilogue}")
+        if problem.dtype == problem.b_format == "e5m2":
+            raise UnsupportedError("cuBLASLt does not multiply e5m2 by e5m2")
         self._problem, self._backend = problem, cuda_backend(device)
         sizes, allocate = operand_bytes(problem), self._backend.allocate
         self._a, self._bias = allocate(sizes["a"]), allocate(max(sizes["bias"], 1))
         self._c, self._workspace = allocate(sizes["c"] + 2 * GUARD_BYTES), allocate(WORKSPACE_BYTES)
+        self._scales = allocate(2 * SCALE_BYTES)
         self._handle = lt.Descriptor("")
 
         m, n, k = problem.m, problem.n, problem.k
@@ -65,7 +71,13 @@ class CublasLt:
         self._a_layout = lt.layout(problem.dtype, a_shape, columns, problem.batch)
         self._c_layout = lt.layout(problem.out_dtype, (problem.batch, m, n), n, problem.batch)
         self._b: dict[str, CudaBuffer] = {}
-        self._candidates = [each for letter in "tn" for each in self._offers(letter)]
+        may_be_fast = problem.dtype in FP8_TYPES and k <= MOST_FAST_K
+        self._candidates = [
+            candidate
+            for letter in "tn"
+            for fast_sums in ([False, True] if may_be_fast else [False])
+            for candidate in self._offers(letter, fast_sums)
+        ]
         if not self._candidates:
             raise UnsupportedError("cuBLASLt has no algorithm for this problem")
         self._best: dict[bool, Candidate] = {}
@@ -74,6 +86,8 @@ class CublasLt:
         _write(self._a, as_stored(operands.a, self._problem.layout[0]))
         if operands.bias is not None:
             _write(self._bias, operands.bias)
+        if operands.scales is not None:
+            _write(self._scales, operands.scales.repeat(SCALE_BYTES // operands.scales.itemsize))
         for letter, buffer in self._b.items():
             stored = as_stored(operands.b, letter)
             padding = self._pitch(stored.shape[2]) - stored.shape[2]
@@ -104,12 +118,13 @@ class CublasLt:
     def _pitch(self, columns: int) -> int:
         return columns + -columns % (ROW_ALIGNMENT // ELEMENT_BYTES[self._problem.dtype])
 
-    def _offers(self, b_letter: str) -> list[Candidate]:
+    def _offers(self, b_letter: str, fast_sums: bool) -> list[Candidate]:
         problem = self._problem
         rows, columns = (problem.n, problem.k) if b_letter == "t" else (problem.k, problem.n)
         pitch = self._pitch(columns)
-        b_layout = lt.layout(problem.dtype, (problem.b_batch, rows, columns), pitch, problem.batch)
-        operation = self._operation(b_letter)
+        b_shape = (problem.b_batch, rows, columns)
+        b_layout = lt.layout(problem.b_format, b_shape, pitch, problem.batch)
+        operation = self._operation(b_letter, fast_sums)
         preference = lt.Descriptor("MatmulPreference")
         preference.set(lt.MOST_WORKSPACE, c_size_t(WORKSPACE_BYTES))
         if ELEMENT_BYTES[problem.out_dtype] == 2:  # 16-bit partial sums would fail the check
@@ -122,11 +137,12 @@ class CublasLt:
         except UnsupportedError:
             return []
         size = problem.b_batch * rows * pitch * ELEMENT_BYTES[problem.dtype]
-        b = self._b[b_letter] = self._backend.allocate(size)
-        timer = self._backend.timer
+        if b_letter not in self._b:
+            self._b[b_letter] = self._backend.allocate(size)
+        b, timer = self._b[b_letter], self._backend.timer
         return [Candidate(operation, b_layout, b, each, timer()) for each in found[: count.value]]
 
-    def _operation(self, b_letter: str) -> lt.Descriptor:
+    def _operation(self, b_letter: str, fast_sums: bool) -> lt.Descriptor:
         problem = self._problem
         sums = lt.TYPES["int32" if problem.dtype == "int8" else "fp32"]
         operation = lt.Descriptor("MatmulDesc", lt.COMPUTE_TYPES[problem.dtype], sums)
@@ -137,6 +153,10 @@ class CublasLt:
         if problem.bias:
             operation.set(lt.BIAS_POINTER, c_void_p(self._bias.address))
             operation.set(lt.BIAS_TYPE, c_int(sums))
+        if problem.dtype in FP8_TYPES:
+            operation.set(lt.SCALE_OF_FIRST, c_void_p(self._scales.address + SCALE_BYTES))
+            operation.set(lt.SCALE_OF_SECOND, c_void_p(self._scales.address))
+            operation.set(lt.FAST_SUMS, ctypes.c_int8(fast_sums))
         return operation
 
     def _fastest(self, cold: bool) -> Candidate:
@@ -175,4 +195,5 @@ PEER = Peer(
     runs_on=lambda device: device.is_cuda,
     is_installed=lambda: lt.library() is not None,
     open=CublasLt,
+    has_fp8=True,
 )
