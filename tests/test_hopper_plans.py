@@ -35,6 +35,21 @@ def test_a_is_copied_only_if_the_copy_engine_cannot_read_it(problem, launches):
     assert len(plan_of(problem).launches) == launches
 
 
+@pytest.mark.parametrize(
+    ("problem", "fixed", "launches"),
+    [
+        (Problem(2047, 2047, 2047), {}, 1),
+        (Problem(2049, 2049, 2049), {}, 1),
+        (Problem(2049, 2049, 2049), {"ragged": 0}, 2),
+        (Problem(4095, 4095, 4095), {}, 2),  # work-groups would wait for blocks that come later
+        (Problem(16384, 255, 2047), {}, 2),  # too few would share the copying
+        (Problem(2047, 2047, 2047, layout="tn"), {}, 2),
+    ],
+)
+def test_one_wide_wave_copies_a_in_its_own_launch(problem, fixed, launches):
+    assert len(plan_of(problem, **fixed).launches) == launches
+
+
 @pytest.mark.parametrize(("shape", "groups"), [((128, 128, 65536), 128), ((8, 4096, 4096), 64)])
 def test_k_is_shared_only_where_blocks_are_few(shape, groups):
     assert plan_of(Problem(*shape), "hopper_stream_k").launches[-1].groups == groups
@@ -45,7 +60,9 @@ def test_a_block_that_is_not_built_is_refused_with_those_that_are():
 
 
 @given(
-    problem=st.sampled_from(["bf16", "tf32", "int8"]).flatmap(lambda t: ragged_problems(t, 20000)),
+    problem=st.sampled_from(["bf16", "tf32", "int8", "e5m2"]).flatmap(
+        lambda t: ragged_problems(t, 20000)
+    ),
     name=st.sampled_from(["hopper", "hopper_stream_k"]),
 )
 def test_every_plan_keeps_to_the_hardware_limits(problem, name):

@@ -23,7 +23,9 @@ pytestmark = pytest.mark.hardware("nvidia")
 INSTANCES = [
     (kernel.name, kernel.dtype)
     for kernel in all_kernels()
-    if (kernel.family, kernel.op) == ("nvidia", "gemm") and kernel.engine != "emulated"
+    if (kernel.family, kernel.op) == ("nvidia", "gemm")
+    and kernel.engine != "emulated"
+    and not kernel.weights
 ]
 BLOCKS = [(128, 256), (192, 176), (128, 128), (128, 64), (64, 64)]
 
@@ -59,6 +61,19 @@ def test_every_hopper_block_over_several_waves(m, n, cluster):
         Problem(7 * m + 1, 20 * n + 3, 1100, bias=True, out_dtype="bf16"),
     ):
         assert_kernel_passes("hopper", problem, card, blocking)
+
+
+@pytest.mark.parametrize(("m", "n"), BLOCKS[:2])
+@pytest.mark.parametrize("cluster", [1, 2])
+def test_one_ragged_wave_again_and_again(m, n, cluster):
+    """Each data set is a launch of its own, so counters that were not reset would show."""
+    blocking = {"wg_m": m, "wg_n": n, "cluster": cluster}
+    for problem in (
+        Problem(2 * m + 1, 11 * n + 3, 1031, bias=True),
+        Problem(5, 12 * n, 3, out_dtype="bf16"),
+        Problem(m + 9, n + 1, 77, batch=2, epilogue="silu", out_dtype="bf16"),
+    ):
+        assert_kernel_passes("hopper", problem, card_for("hopper"), blocking)
 
 
 @pytest.mark.parametrize("shape", [(128, 128, 65536), (1, 64, 70000), (700, 900, 1000)])

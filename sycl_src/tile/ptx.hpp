@@ -45,6 +45,35 @@ JM_INLINE void wait_for_copies(int unfinished) {
   }
 }
 
+// Two or four words that nobody writes and that are read only once, so the caches need not keep
+// them.
+template <int count>
+JM_INLINE Vector<std::uint32_t, count> load_once(const std::uint32_t* source) {
+  std::uint32_t x = 0, y = 0, z = 0, w = 0;
+  if constexpr (count == 2) {
+    JM_PTX("ld.global.nc.L1::no_allocate.L2::128B.v2.b32 {%0, %1}, [%2];" : "=r"(x),
+           "=r"(y) : "l"(source));
+    return {x, y};
+  } else {
+    JM_PTX("ld.global.nc.L1::no_allocate.v4.b32 {%0, %1, %2, %3}, [%4];" : "=r"(x), "=r"(y),
+           "=r"(z), "=r"(w) : "l"(source));
+    return {x, y, z, w};
+  }
+}
+
+// A constant that not even the assembler knows, and so keeps in a register.
+JM_INLINE std::uint32_t unknown(std::uint32_t value) {
+  std::uint32_t below_2_31 = 0;
+  JM_PURE_PTX("mov.u32 %0, %%dynamic_smem_size;" : "=r"(below_2_31));
+  return value + (below_2_31 >> 31);
+}
+
+// Lane 0's value. The assembler then knows that it is uniform, and spends no register on it.
+JM_INLINE int uniform(int value) {
+  JM_PTX("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
+  return value;
+}
+
 // Hides a value from the optimiser, which then cannot use it any earlier.
 template <class Value>
 JM_INLINE Value opaque(Value value) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/args.hpp"
+#include "kernels/hopper/shared_copy.hpp"
 #include "kernels/hopper/stream_k.hpp"
 
 namespace jm::hopper {
@@ -14,6 +15,9 @@ struct Args : GemmArgs {
   const void* a_map;
   const std::byte* packed_b;
   Parts parts;
+  SharedCopy shared_copy;
+  Fp8Types fp8;
+  const float* scales;  // A's and B's, or null
 };
 
 }  // namespace jm::hopper

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "kernels/hopper/gemm.hpp"
+#include "kernels/hopper/ragged.hpp"
 
 namespace jm::hopper {
 
@@ -12,11 +12,14 @@ struct Choice {
   Shape block;
   int local_bytes, group_size;
   Launch (*launch)(const Args&, Grid);
+  bool ragged;
   int cluster = 1;
 
   template <class Config>
   static constexpr Choice of() {
-    return {Config::block, Config::local_bytes, Config::group_size, &jm::launch<Gemm<Config>>};
+    using Kernel = std::conditional_t<Config::ragged, RaggedGemm<Config>, Gemm<Config>>;
+    return {Config::block, Config::local_bytes, Config::group_size, &jm::launch<Kernel>,
+            Config::ragged};
   }
 
   // Roughly, to rank choices by. Whole waves count, so a block that wastes less of the last wave
@@ -45,6 +48,7 @@ inline std::optional<Choice> choose(const Request& request, std::span<const Choi
   };
   std::optional<Choice> best;
   for (Choice choice : built) {
+    if (choice.ragged) continue;
     for (const int cluster : {1, 2}) {
       choice.cluster = cluster;
       if (allows("wg_m", choice.block.m) && allows("wg_n", choice.block.n) &&
@@ -56,9 +60,20 @@ inline std::optional<Choice> choose(const Request& request, std::span<const Choi
   return best;
 }
 
+// The same block in the kernel for ragged rows, if that is built.
+inline Choice ragged_twin(Choice choice, std::span<const Choice> built) {
+  for (Choice twin : built) {
+    twin.cluster = choice.cluster;
+    if (twin.ragged && twin.block.m == choice.block.m && twin.block.n == choice.block.n)
+      return twin;
+  }
+  return choice;
+}
+
 inline Plan refuse_block(std::span<const Choice> built) {
   std::string valid;
   for (const Choice& choice : built) {
+    if (choice.ragged) continue;
     valid += (valid.empty() ? "" : ", ") + std::to_string(choice.block.m) + " by " +
              std::to_string(choice.block.n);
   }

@@ -10,6 +10,8 @@ namespace jm::hopper {
 constexpr int kPieceRows = 16, kPieceColumns = 32, kPieceRegisters = 16;
 constexpr int kRibbonBytes = kPieceRows * 8 * 4 + 32, kSlotBytes = 4 * kRibbonBytes;
 
+constexpr int kRaggedPitch = 40;  // of a piece's rows in the slots of ragged_finish.hpp
+
 constexpr int kLocalBytes = 227 * 1024, kMostStages = 12, kMostLead = 3;
 
 struct Sizes {
@@ -18,24 +20,30 @@ struct Sizes {
   int slots;      // for each warp
   int held;       // pieces that wait in registers while the next block is multiplied
   bool stream_k = false;
+  bool ragged = false;  // see ragged.hpp
+  int decoders = 0;     // warp-groups that fill the stages with low-bit weights; see lowbit.hpp
 };
 
 template <class T_, Sizes sizes>
 struct Config {
   using T = T_;
+  using Narrow = std::conditional_t<is_fp8<T>, bf16, T>;  // names the 16-bit output, if any
   static constexpr int consumers = sizes.consumers, slots = sizes.slots, held = sizes.held;
-  static constexpr bool stream_k = sizes.stream_k;
+  static constexpr bool stream_k = sizes.stream_k, ragged = sizes.ragged;
+  static constexpr int decoders = sizes.decoders;
+  static constexpr bool is_scaled = is_fp8<T> || decoders;
   static constexpr Shape block{consumers * kInstructionRows, sizes.width,
                                kRowBytes / sizeof(Stored<T>)};
   static constexpr int pieces = ceil_div(block.n, kPieceColumns);
   static constexpr int consumer_warps = consumers * kWarpGroup / kWarp;
-  static constexpr int group_size = (consumers + 1) * kWarpGroup;
+  static constexpr int group_size = (consumers + std::max(1, decoders)) * kWarpGroup;
 
   // Local memory: the stages, the slots, and two barriers for each stage.
   static constexpr int consumer_a_bytes = kInstructionRows * kRowBytes;
   static constexpr int a_bytes = block.m * kRowBytes, b_bytes = block.n * kRowBytes;
   static constexpr int stage_bytes = a_bytes + b_bytes;
-  static constexpr int slots_bytes = consumer_warps * slots * kSlotBytes;
+  static constexpr int slot_bytes = ragged ? kPieceRows * kRaggedPitch * 4 : kSlotBytes;
+  static constexpr int slots_bytes = consumer_warps * slots * slot_bytes;
   static constexpr int stages =
       std::min(kMostStages, (kLocalBytes - slots_bytes) / (stage_bytes + 2 * Barrier::kBytes));
   static constexpr int slots_offset = stages * stage_bytes;
@@ -46,7 +54,7 @@ struct Config {
 
   // An even share of the registers is too little for wide blocks, and the producer needs few.
   static constexpr bool moves_registers = block.n > 128;
-  static constexpr int producer_registers = consumers == 2 ? 24 : 32;
+  static constexpr int producer_registers = ragged ? 72 : consumers == 2 ? 24 : 32;
   static constexpr int consumer_registers = (512 - producer_registers) / consumers / 8 * 8;
 };
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "kernels/hopper/args.hpp"
-#include "kernels/hopper/outbox.hpp"
+#include "kernels/hopper/long_sums.hpp"
+#include "kernels/hopper/ragged_finish.hpp"
 #include "kernels/hopper/ring.hpp"
 
 namespace jm::hopper {
@@ -15,6 +16,7 @@ class Consumer {
         group_(group),
         warp_(warp),
         index_(warp / 4),
+        scale_(scale_of(args)),
         ring_(local),
         outbox_(args, local, warp) {}
 
@@ -23,12 +25,12 @@ class Consumer {
     Work work = work_of(turn);
     while (true) {
       // Spreads the waiting sums evenly over the steps, and apart for each warp-group.
-      int credit = (work.steps - 1) >> index_;
+      const int steps = first_run(work.steps);
+      int credit = (steps - 1) >> index_;
       const int lead = Config::consumers > 1 && work.is_last ? args_.lead : 0;
       multiply(work.steps, lead, [&]() JM_LAMBDA {
 #pragma nounroll
-        for (credit += outbox_.kSends; credit >= work.steps && !outbox_.is_empty();
-             credit -= work.steps) {
+        for (credit += outbox_.kSends; credit >= steps && !outbox_.is_empty(); credit -= steps) {
           outbox_.send_some();
         }
       });
@@ -38,6 +40,11 @@ class Consumer {
       work = work_of(++turn);
     }
     outbox_.send_now(sums_, origin_of(work));
+  }
+
+  JM_INLINE void run_one_block(std::byte* local) {
+    multiply(args_.schedule.steps.value(), args_.lead, []() JM_LAMBDA {});
+    RaggedFinish<Config>(args_, origin_of(work_of(0)), local, warp_).send(sums_);
   }
 
   JM_INLINE void run_share_of_steps() {
@@ -63,18 +70,42 @@ class Consumer {
     return {at.matrix, at.down * Config::block.m + warp_ * kPieceRows, at.across * Config::block.n};
   }
 
-  // A stage is freed one step late, so that the tensor cores always have products queued.
+  JM_INLINE static int first_run(int steps) {
+    return is_fp8<typename Config::T> ? sycl::min(steps, kMostFp8Steps) : steps;
+  }
+
+  // meanwhile() is called after each step of the first run.
   template <class Meanwhile>
   JM_INLINE void multiply(int steps, int lead, Meanwhile meanwhile) {
+    int left = steps - first_run(steps);
+    add_steps(steps - left, left ? 0 : lead, false, meanwhile);
+    if constexpr (is_fp8<typename Config::T>) {
+#pragma nounroll
+      while (left) {
+        const int run = first_run(left);
+        left -= run;
+        const SumTops<Config> tops(sums_, outbox_.slots());
+        add_steps(run, left ? 0 : sycl::min(lead, run), true, []() JM_LAMBDA {});
+        tops.return_to(sums_);
+      }
+    }
+    if constexpr (Config::is_scaled) {
+      unrolled<Config::block.n / 2>([&](int i) JM_LAMBDA {
+        sums_[i] = sycl::bit_cast<std::uint32_t>(sycl::bit_cast<float>(sums_[i]) * scale_);
+      });
+    }
+  }
+
+  // A stage is freed one step late, so that the tensor cores always have products queued.
+  template <class Meanwhile>
+  JM_INLINE void add_steps(int steps, int lead, bool continues, Meanwhile meanwhile) {
     const int alone_from = opaque(steps - lead);
     int step = 0;
 #pragma nounroll
     do {
       if (step == alone_from && index_ > 0) wait_at(index_);
       ring_.wait_until_filled();
-      start_products<typename Config::T, Config::block.n>(
-          sums_, ring_.rows(index_ * Config::consumer_a_bytes), ring_.rows(Config::a_bytes),
-          step > 0);
+      start_step(continues || step > 0, step == steps - 1);
       wait_for_products<1>();
       if (step > 0) ring_.free_previous(args_.schedule.cluster);
       ring_.advance();
@@ -85,8 +116,30 @@ class Consumer {
     ring_.free_previous(args_.schedule.cluster);
   }
 
+  JM_INLINE void start_step(bool add, bool is_last) {
+    using T = typename Config::T;
+    const Rows a = ring_.rows(index_ * Config::consumer_a_bytes), b = ring_.rows(Config::a_bytes);
+    if constexpr (Config::ragged) {
+      // A K just past whole steps leaves the last one mostly zeros.
+      const bool is_short =
+          (unsigned(args_.k) - 1) * sizeof(Stored<T>) % kRowBytes < kInstructionBytes;
+      if (is_last && is_short)
+        return start_products<T, Config::block.n, T, kInstructionBytes>(sums_, a, b, add);
+    }
+    with_operand_types<T>(args_.fp8, [&]<class A, class B>(A, B) JM_LAMBDA {
+      start_products<A, Config::block.n, B>(sums_, a, b, add);
+    });
+  }
+
+  JM_INLINE static float scale_of(const Args& args) {
+    if (!Config::is_scaled || !args.scales) return 1;
+    const float* scales = in_global(args.scales).get_raw();
+    return sycl::bit_cast<float>(uniform(sycl::bit_cast<int>(scales[0] * scales[1])));
+  }
+
   const Args& args_;
   int group_, warp_, index_;
+  float scale_;
   Ring<Config> ring_;
   Outbox<Config> outbox_;
   Sums<Config::block.n> sums_ = {};

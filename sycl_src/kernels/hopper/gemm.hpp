@@ -15,22 +15,31 @@
 
 namespace jm::hopper {
 
-template <class Config>
+template <class Config_>
 struct Gemm {
+  using Config = Config_;
   using Args = hopper::Args;
   static constexpr auto properties =
       syclex::properties{syclex::max_linear_work_group_size<Config::group_size>};
 
-  JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
-    const int id = item.get_local_id(0), warp = uniform(id / kWarp), group = item.get_group(0);
+  // Returns the number of the calling warp.
+  JM_INLINE static int start(const Args& args, Item item, std::byte* local) {
+    const int id = item.get_local_id(0), warp = uniform(id / kWarp);
     if (id == Config::consumer_warps * kWarp) prefetch_tensor_map(args.a_map);
-    if (id == 0) Ring<Config>(local).create_barriers(args.schedule.cluster);
+    constexpr int kStoringWarps = Config::decoders ? kWarpGroup / kWarp : 0;
+    if (id == 0) Ring<Config>(local).create_barriers(args.schedule.cluster, kStoringWarps);
     publish_barriers();
     StartsEarly::wait_for_launch_ahead();
+    return warp;
+  }
 
+  JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
+    const int group = item.get_group(0), warp = start(args, item, local);
     if (warp >= Config::consumer_warps) {
       if constexpr (Config::moves_registers) shrink_registers<Config::producer_registers>();
-      if (warp == Config::consumer_warps && elect_one()) produce<Config>(args, group, local);
+      if (warp == Config::consumer_warps && elect_one()) {
+        produce<Config>(args, group, local, [](int) JM_LAMBDA { return true; });
+      }
     } else {
       if constexpr (Config::moves_registers) grow_registers<Config::consumer_registers>();
       Consumer<Config> consumer(args, group, warp, local);

@@ -7,6 +7,7 @@ namespace jm::hopper {
 
 using ptx::LocalAddress;
 using ptx::opaque;
+using ptx::uniform;
 
 constexpr int kWarp = 32, kWarpGroup = 4 * kWarp;
 
@@ -86,6 +87,10 @@ JM_INLINE void pass(int barrier) {
   JM_PTX("bar.arrive %0, %1;" ::"r"(barrier), "n"(2 * kWarpGroup) : "memory");
 }
 
+JM_INLINE void wait_for_warp_group(int barrier) {
+  JM_PTX("bar.sync %0, %1;" ::"r"(barrier), "n"(kWarpGroup) : "memory");
+}
+
 // A warp-group gives registers up, or takes those that another gave up.
 template <int count>
 JM_INLINE void shrink_registers() {
@@ -94,12 +99,6 @@ JM_INLINE void shrink_registers() {
 template <int count>
 JM_INLINE void grow_registers() {
   JM_PTX("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count));
-}
-
-// Lane 0's value. The assembler then knows that it is uniform, and spends no register on it.
-JM_INLINE int uniform(int value) {
-  JM_PTX("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
-  return value;
 }
 
 // True in one lane of the warp. The assembler knows that, and gives that lane uniform registers.
@@ -120,12 +119,62 @@ JM_INLINE void store_pair(LocalAddress target, std::uint32_t first, std::uint32_
   JM_PTX("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(target), "r"(first), "r"(second) : "memory");
 }
 
+JM_INLINE void store_word(LocalAddress target, const std::uint32_t* four) {
+  JM_PTX("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(target), "r"(four[0]), "r"(four[1]),
+         "r"(four[2]), "r"(four[3]) : "memory");
+}
+
+// Stores to global memory with no branch, which would keep one from overlapping the next.
+#define JM_STORE_IF(STORE, ...)                                                                   \
+  JM_PTX("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p " STORE "; }" ::"r"(int(wanted)), "l"(target), \
+         __VA_ARGS__ : "memory")
+
+JM_INLINE void store_if(bool wanted, void* target, Vector<std::uint32_t, 4> value) {
+  JM_STORE_IF("st.global.v4.b32 [%1], {%2, %3, %4, %5}", "r"(value[0]), "r"(value[1]),
+              "r"(value[2]), "r"(value[3]));
+}
+
+// Also marks the value as the first to leave L2.
+template <class Bits>
+JM_INLINE void stream_if(bool wanted, void* target, Bits value) {
+  if constexpr (sizeof value == 16) {
+    JM_STORE_IF("st.global.cs.v4.b32 [%1], {%2, %3, %4, %5}", "r"(value[0]), "r"(value[1]),
+                "r"(value[2]), "r"(value[3]));
+  } else if constexpr (sizeof value == 8) {
+    JM_STORE_IF("st.global.cs.b64 [%1], %2", "l"(__builtin_bit_cast(std::uint64_t, value)));
+  } else if constexpr (sizeof value == 4) {
+    JM_STORE_IF("st.global.cs.b32 [%1], %2", "r"(value));
+  } else {
+    JM_STORE_IF("st.global.cs.b16 [%1], %2", "h"(value));
+  }
+}
+
 // Counts from 0 to `last`, and then starts again. Returns the count from before.
 JM_INLINE unsigned draw_ticket(unsigned* counter, unsigned last) {
   unsigned ticket = 0;
   JM_PTX("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(ticket) : "l"(counter),
          "r"(last) : "memory");
   return ticket;
+}
+
+// The same count, with no answer to wait for.
+JM_INLINE void count_released(unsigned* counter, unsigned last) {
+  JM_PTX("red.release.gpu.global.inc.u32 [%0], %1;" ::"l"(counter), "r"(last) : "memory");
+}
+JM_INLINE void count_relaxed(unsigned* counter, unsigned last) {
+  JM_PTX("red.relaxed.gpu.global.inc.u32 [%0], %1;" ::"l"(counter), "r"(last) : "memory");
+}
+
+JM_INLINE int load_acquired(const unsigned* counter) {
+  int value = 0;
+  JM_PTX("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+  return value;
+}
+
+// Without these, the copy engine and wgmma need not see what ordinary stores wrote.
+JM_INLINE void order_copies_after_stores() { JM_PTX("fence.proxy.async.global;" :: : "memory"); }
+JM_INLINE void order_products_after_stores() {
+  JM_PTX("fence.proxy.async.shared::cta;" :: : "memory");
 }
 
 JM_INLINE void sync_warp() { JM_PTX("bar.warp.sync -1;" :: : "memory"); }

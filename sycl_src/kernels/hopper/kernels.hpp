@@ -8,17 +8,18 @@ namespace jm::hopper {
 // `main` is the block for large problems.
 template <class T, Sizes main, Sizes... others>
 struct Persistent {
-  static constexpr Choice kBuilt[] = {Choice::of<Config<T, main>>(),
-                                      Choice::of<Config<T, others>>()...};
+  static constexpr Choice kBuilt[] = {Choice::of<Config<CompiledAs<T>, main>>(),
+                                      Choice::of<Config<CompiledAs<T>, others>>()...};
 
   static KernelInfo describe() {
-    return describe_as<Config<T, main>>(
+    return describe_as<T, Gemm<Config<CompiledAs<T>, main>>>(
         "hopper", "wgmma fed by the copy engine; persistent, and writes C while it multiplies",
         {{"wg_m", 0, {0, 64, 128, 192}},
          {"wg_n", 0, {0, 64, 128, 176, 256}},
          {"cluster", 0, {0, 1, 2}},
          {"band", 2048, {512, 1024, 2048, 4096}},
-         {"lead", 3, {0, 1, 2, 3}}});
+         {"lead", 3, {0, 1, 2, 3}},
+         {"ragged", 1, {0, 1}}});
   }
 
   static Plan plan(const Request& request) {
@@ -26,7 +27,8 @@ struct Persistent {
     if (auto refusal = request.refuse_unless_among("cluster", {0, 1, 2})) return *refusal;
     if (auto refusal = request.refuse_unless_multiple("band", 64, 1 << 20)) return *refusal;
     if (auto refusal = request.refuse_unless_among("lead", {0, 1, 2, 3})) return *refusal;
-    const std::optional<Choice> choice = choose(request, kBuilt);
+    if (auto refusal = request.refuse_unless_among("ragged", {0, 1})) return *refusal;
+    std::optional<Choice> choice = choose(request, kBuilt);
     if (!choice) return refuse_block(kBuilt);
 
     const auto [m, n, k] = choice->block;
@@ -41,24 +43,29 @@ struct Persistent {
     args.schedule = Schedule(problem.batch, down, across, steps, band, choice->cluster,
                              request.device.compute_units);
     args.lead = std::min(request.knob("lead"), steps);
+    const bool is_ragged = problem.n % 8 || can_share_copy<Stored<T>>(problem, choice->block);
+    if (request.knob("ragged") && is_ragged && args.schedule.jobs == args.schedule.clusters) {
+      choice = ragged_twin(*choice, kBuilt);
+    }
     const Blocking blocking{{"wg_m", m},
                             {"wg_n", n},
                             {"cluster", choice->cluster},
                             {"band", request.knob("band")},
-                            {"lead", request.knob("lead")}};
-    return complete<Stored<T>>({.blocking = blocking}, args, request, *choice);
+                            {"lead", request.knob("lead")},
+                            {"ragged", request.knob("ragged")}};
+    return complete<T>({.blocking = blocking}, args, request, *choice);
   }
 };
 
 template <class T>
 struct StreamK {
-  using Small =
-      Config<T, Sizes{.consumers = 1, .width = 64, .slots = 1, .held = 0, .stream_k = true}>;
+  using Small = Config<CompiledAs<T>,
+                       Sizes{.consumers = 1, .width = 64, .slots = 1, .held = 0, .stream_k = true}>;
   static constexpr Index kFewestSteps = 8;  // in a share
   static constexpr Index kStepsWorthSaving = 48;
 
   static KernelInfo describe() {
-    return describe_as<Small>(
+    return describe_as<T, Gemm<Small>>(
         "hopper_stream_k", "the same with small blocks, whose K all multiprocessors share evenly",
         {{"stream_k", 1, {0, 1}}});
   }
@@ -88,10 +95,9 @@ struct StreamK {
     const Index ticket_bytes = Parts::ticket_bytes(groups, Small::consumer_warps);
     std::byte* scratch = request.buffers.scratch.data;
     args.parts = {reinterpret_cast<unsigned*>(scratch), scratch + ticket_bytes};
-    return complete<Stored<T>>(
-        {.blocking = {{"stream_k", shares}},
-         .scratch_bytes = ticket_bytes + Parts::sum_bytes(groups, Small::block)},
-        args, request, Choice::of<Small>());
+    return complete<T>({.blocking = {{"stream_k", shares}},
+                        .scratch_bytes = ticket_bytes + Parts::sum_bytes(groups, Small::block)},
+                       args, request, Choice::of<Small>());
   }
 };
 

@@ -19,7 +19,7 @@ template <class Config>
 class Outbox {
   using Sum = SumOf<typename Config::T>;
   template <int rows>
-  using Finish = WideFinish<typename Config::T, ptx::Math, rows, kWarp>;
+  using Finish = WideFinish<typename Config::Narrow, ptx::Math, rows, kWarp>;
   using BlockSums = Sums<Config::block.n>;
   static constexpr int kSlots = Config::slots, kFirstHeld = Config::pieces - Config::held;
   static_assert(kFirstHeld >= kSlots, "the slots are filled first");
@@ -31,6 +31,7 @@ class Outbox {
   JM_INLINE Outbox(const GemmArgs& args, std::byte* local, int warp)
       : args_(args), slots_(local + Config::slots_offset + warp * kSlots * kSlotBytes) {}
 
+  JM_INLINE std::byte* slots() const { return slots_; }
   JM_INLINE bool is_empty() const { return halves_sent_ == 2 * Config::pieces; }
 
   // Frees the sums' registers. The pieces for which there is no room are sent at once.

@@ -27,11 +27,19 @@ struct WgmmaProbe {
             .max_architecture = 90};
   }
 
+  // As FP8, the usual bits would hold NaNs, and sums that are NaN draw less power.
+  JM_INLINE static std::uint32_t operand_bits(int index) {
+    const std::uint32_t bits = gpu::scrambled(index);
+    if constexpr (!is_fp8<T>) return bits;
+    return (bits & 0x008f008f) | (gpu::scrambled(~index) & 0x008f008f) << 8 | 0x30303030;
+  }
+
   JM_INLINE static void run(Item item, std::uint32_t* memory, std::byte* local) {
     for (int i = item.get_local_id(0); i < (kBytesOfA + kWidth * kRowBytes) / 4; i += group_size) {
-      reinterpret_cast<std::uint32_t*>(local)[i] = gpu::scrambled(i);
+      reinterpret_cast<std::uint32_t*>(local)[i] = operand_bits(i);
     }
-    JM_PTX("fence.proxy.async.shared::cta; bar.sync 0;" :: : "memory");
+    order_products_after_stores();
+    JM_PTX("bar.sync 0;" :: : "memory");
     const Rows a = Rows::at(ptx::local_address(local));
     Sums<kWidth> sums = {};
 #pragma nounroll

@@ -6,6 +6,15 @@
 
 namespace jm::hopper {
 
+// Also tells the stage how many bytes of B the copy engine will bring.
+template <class Config>
+JM_INLINE void copy_a(const Args& args, const Ring<Config>& ring, Position at, int step,
+                      int b_bytes) {
+  ring.filled().arrive_expecting(args.a_box_bytes + b_bytes);
+  copy_box(ring.a(), args.a_map, step * Config::block.k, at.down * Config::block.m,
+           args.a.batch_stride ? at.matrix : 0, ring.filled());
+}
+
 // In a pair, each work-group fetches half of B for both.
 template <class Config>
 JM_INLINE void copy_b(const Args& args, const Ring<Config>& ring, Index index, int rank) {
@@ -15,8 +24,10 @@ JM_INLINE void copy_b(const Args& args, const Ring<Config>& ring, Index index, i
   copy_bytes_to_pair(ring.b() + rank * kHalf, b + rank * kHalf, kHalf, ring.filled());
 }
 
-template <class Config>
-JM_INLINE void produce(const Args& args, int group, std::byte* local) {
+// wait_for_a(step) returns true once that step's part of A may be read, or false if others put it
+// into the stage.
+template <class Config, class WaitForA>
+JM_INLINE void produce(const Args& args, int group, std::byte* local, WaitForA wait_for_a) {
   const Schedule& schedule = args.schedule;
   const int rank = schedule.rank_of(group);
   Ring<Config> ring(local);
@@ -30,10 +41,13 @@ JM_INLINE void produce(const Args& args, int group, std::byte* local) {
 #pragma nounroll
     for (int i = 0; i < work.steps; ++i, ring.advance()) {
       const int step = work.first_step + (backwards ? work.steps - 1 - i : i);
+      const bool copies_a = wait_for_a(step);
       ring.wait_until_freed();
-      ring.filled().arrive_expecting(args.a_box_bytes + Config::b_bytes);
-      copy_box(ring.a(), args.a_map, step * Config::block.k, at.down * Config::block.m,
-               args.a.batch_stride ? at.matrix : 0, ring.filled());
+      if (copies_a) {
+        copy_a<Config>(args, ring, at, step, Config::b_bytes);
+      } else {
+        ring.filled().arrive_expecting(Config::b_bytes);
+      }
       copy_b(args, ring, Index{b_block} * schedule.steps.value() + step, rank);
     }
     if (work.is_last) break;

@@ -14,9 +14,10 @@ class Ring {
  public:
   JM_INLINE explicit Ring(std::byte* local) : first_(ptx::local_address(local)) {}
 
-  JM_INLINE void create_barriers(int cluster) const {
+  // `storing_warps` help the copy engine to fill each stage.
+  JM_INLINE void create_barriers(int cluster, int storing_warps = 0) const {
     unrolled<Config::stages>([&](int stage) JM_LAMBDA {
-      barrier(stage, 0).create(1);
+      barrier(stage, 0).create(1 + storing_warps);
       barrier(stage, 1).create(Config::consumer_warps * cluster);
     });
   }

@@ -11,6 +11,16 @@ namespace jm::hopper {
 
 constexpr int kRowBytes = 128, kInstructionBytes = 32, kInstructionRows = 64;
 
+template <class T>
+constexpr bool is_fp8 = std::is_same_v<T, e4m3> || std::is_same_v<T, e5m2>;
+
+// FP8 is compiled once, as e4m3, and told the real types at run time.
+template <class T>
+using CompiledAs = std::conditional_t<is_fp8<T>, e4m3, T>;
+struct Fp8Types {
+  Type a, b;
+};
+
 // A lane's share of the sums. Each run of four is two neighbours in row lane / 4 of its warp's
 // sixteen and the two that lie eight rows below, from column 8 * run + 2 * (lane % 4).
 template <int width>
@@ -67,8 +77,8 @@ struct Rows {
   if constexpr (width == 256) JM_WGMMA(128, TYPES, OPTIONS);
 // clang-format on
 
-// sums = a * b, plus the sums so far if `add`.
-template <class T, int width>
+// sums = a * b, plus the sums so far if `add`. Only in FP8 may B's type differ from A's.
+template <class T, int width, class B>
 JM_INLINE void start_product(Sums<width>& sums, std::uint64_t a, std::uint64_t b, bool add) {
   static_assert(width == 64 || width == 128 || width == 176 || width == 256,
                 "spell this width's registers out above");
@@ -78,22 +88,42 @@ JM_INLINE void start_product(Sums<width>& sums, std::uint64_t a, std::uint64_t b
     JM_WGMMA_OF_WIDTH("k16.f32.f16.f16", ", 1, 1, 0, 0")
   } else if constexpr (std::is_same_v<T, tf32>) {
     JM_WGMMA_OF_WIDTH("k8.f32.tf32.tf32", ", 1, 1")
+  } else if constexpr (std::is_same_v<T, e4m3> && std::is_same_v<B, e4m3>) {
+    JM_WGMMA_OF_WIDTH("k32.f32.e4m3.e4m3", ", 1, 1")
+  } else if constexpr (std::is_same_v<T, e4m3>) {
+    JM_WGMMA_OF_WIDTH("k32.f32.e4m3.e5m2", ", 1, 1")
+  } else if constexpr (std::is_same_v<B, e4m3>) {
+    JM_WGMMA_OF_WIDTH("k32.f32.e5m2.e4m3", ", 1, 1")
+  } else if constexpr (std::is_same_v<T, e5m2>) {
+    JM_WGMMA_OF_WIDTH("k32.f32.e5m2.e5m2", ", 1, 1")
   } else {
     static_assert(std::is_same_v<T, int8>, "wgmma has no such type");
     JM_WGMMA_OF_WIDTH("k32.s32.s8.s8", "")
   }
 }
 
-// Starts the product of 128 bytes of K, as one group of instructions.
-template <class T, int width>
+// Starts the product of that many bytes of K, as one group of instructions.
+template <class T, int width, class B = T, int bytes = kRowBytes>
 JM_INLINE void start_products(Sums<width>& sums, Rows a, Rows b, bool add) {
   JM_PTX("wgmma.fence.sync.aligned;" :: : "memory");
-  unrolled<kRowBytes / kInstructionBytes>([&](int i) JM_LAMBDA {
+  unrolled<bytes / kInstructionBytes>([&](int i) JM_LAMBDA {
     const int along = i * kInstructionBytes;
-    start_product<T, width>(sums, a.after(along).descriptor(), b.after(along).descriptor(),
-                            add || i > 0);
+    start_product<T, width, B>(sums, a.after(along).descriptor(), b.after(along).descriptor(),
+                               add || i > 0);
   });
   JM_PTX("wgmma.commit_group.sync.aligned;" :: : "memory");
+}
+
+// Calls body(A{}, B{}) with the operands' types.
+template <class T, class Body>
+JM_INLINE void with_operand_types(Fp8Types fp8, Body body) {
+  if constexpr (!is_fp8<T>) {
+    body(T{}, T{});
+  } else if (fp8.a == Type::e4m3) {
+    fp8.b == Type::e4m3 ? body(e4m3{}, e4m3{}) : body(e4m3{}, e5m2{});
+  } else {
+    fp8.b == Type::e4m3 ? body(e5m2{}, e4m3{}) : body(e5m2{}, e5m2{});
+  }
 }
 
 // Waits until at most `unfinished` of the latest groups are left.
