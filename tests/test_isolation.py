@@ -28,7 +28,10 @@ def start(tmp_path):
         )
         return started[-1]
 
+    # A shell's background job ignores Ctrl-C, and the command would inherit that.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield start
+    signal.signal(signal.SIGINT, inherited)
     for process in started:
         if process.poll() is None:
             process.kill()
