@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import os
+import warnings
 from typing import Any
 
 from jmbench.backends import host, runtime
@@ -10,11 +11,15 @@ from jmbench.backends.device import Combination, Device
 
 
 def list_devices() -> list[Device]:
-    return [
-        _describe(device)
-        for device in runtime.dpctl().get_devices()
-        if device.is_cpu or device.is_gpu
-    ]
+    dpctl, devices = runtime.dpctl(), []
+    for device in dpctl.get_devices():
+        try:
+            if device.is_cpu or device.is_gpu:
+                devices.append(_describe(device))
+        except dpctl.SyclQueueCreationError:
+            name = f"{device.filter_string} ({device.name.strip()})"
+            warnings.warn(f"{name} is left out: its driver cannot open it", stacklevel=1)
+    return devices
 
 
 def _describe(device: Any) -> Device:
