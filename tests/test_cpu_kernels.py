@@ -7,6 +7,9 @@ from jmbench.backends import host
 from jmbench.problem import Problem
 
 no_avx512 = pytest.mark.skipif("avx512" not in host.vector_units(), reason="needs AVX-512")
+no_dot_product = pytest.mark.skipif(
+    "avx512_bf16" not in host.vector_units(), reason="needs AVX512-BF16"
+)
 real_amx = pytest.mark.hardware("amx")
 AMX = ("amx_blocked", "amx_skinny")
 INSTANCES = [
@@ -17,6 +20,7 @@ INSTANCES = [
         pytest.param("simd_avx512", None, t, marks=no_avx512)
         for t in ("bf16", "fp16", "fp32", "int8")
     ),
+    pytest.param("simd_avx512_bf16", None, "bf16", marks=no_dot_product),
     *(pytest.param(name, None, t, marks=real_amx) for name in AMX for t in ("bf16", "int8")),
 ]
 

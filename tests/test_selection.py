@@ -13,6 +13,8 @@ from jmbench.kernels.families import family_of, known_family, recorded_device
 from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
+from jmbench.runner.case import Case
+from jmbench.runner.ceilings import ceiling_kernel
 
 FAMILY = {
     "spr": "amx",
@@ -116,6 +118,36 @@ def test_a_sum_of_another_type_is_no_match():
     rows = tuple(row for row in recorded("pvc").combinations if row.ctype != "fp32")
     with pytest.raises(UnsupportedError, match="reports no 8x16x16 tile for bf16"):
         chosen(recorded("pvc", combinations=rows), patterns=["pvc_blocked"])
+
+
+@pytest.mark.parametrize(
+    ("units", "dtype", "kernel", "ceiling"),
+    [
+        (("avx512_bf16", "avx512", "avx2"), "bf16", "simd_avx512_bf16", "bf16"),
+        (("avx512_bf16", "avx512", "avx2"), "fp16", "simd_avx512", "fp32"),
+        (("avx512", "avx2"), "bf16", "simd_avx512", "fp32"),
+        (("avx2",), "bf16", "simd_avx2", "fp32"),
+    ],
+)
+def test_a_cpu_without_tiles_gets_its_fastest_unit_and_that_ceiling(units, dtype, kernel, ceiling):
+    target = Target(dataclasses.replace(recorded("spr"), combinations=(), vector_units=units))
+    problem = Problem(512, 512, 512, dtype=dtype)
+    (choice,) = choose(problem, target)
+    assert choice.kernel.name == kernel
+    for case in (Case(problem, target, choice), Case(problem, target, peer="onednn")):
+        assert ceiling_kernel(case).dtype == ceiling
+    assert (
+        ceiling_kernel(Case(problem, target, *choose(problem, target, ["*avx2"]))).dtype == "fp32"
+    )
+
+
+def test_a_device_that_its_driver_cannot_open_is_left_out(monkeypatch):
+    def refuse(device):
+        raise runtime.dpctl().SyclQueueCreationError
+
+    monkeypatch.setattr(runtime, "open_queue", refuse)
+    with pytest.warns(UserWarning, match="is left out: its driver cannot open it"):
+        assert sycl_devices.list_devices() == []
 
 
 def test_an_empty_list_means_no_matrix_hardware():

@@ -61,7 +61,7 @@ class Device:
     max_allocation_bytes: int = 0
     cache_bytes: int = 0  # of the last level
     sub_group_sizes: tuple[int, ...] = ()
-    vector_units: tuple[str, ...] = ()  # a CPU's, widest first: avx512, avx2
+    vector_units: tuple[str, ...] = ()  # a CPU's, fastest first: avx512_bf16, avx512, avx2
     details: dict[str, Any] = field(default_factory=dict, compare=False)  # kept in result files
 
     @property

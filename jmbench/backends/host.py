@@ -28,8 +28,9 @@ def cpu_flags() -> frozenset[str]:
 
 
 def vector_units() -> tuple[str, ...]:
+    flags = {"avx512_bf16": "avx512_bf16", "avx512": "avx512f"}
     # The driver compiles the AVX2 kernel's vectors for whatever a CPU has.
-    return ("avx512", "avx2") if "avx512f" in cpu_flags() else ("avx2",)
+    return (*(unit for unit, flag in flags.items() if flag in cpu_flags()), "avx2")
 
 
 def clock_mhz() -> float | None:

@@ -81,7 +81,7 @@ def with_sub_group_block(choice: Choice, block: Tile) -> Choice:
     is_fixed = kernel.engine == "native" or kernel.op != "gemm" or kernel.weights
     if is_fixed or kernel.recipe or kernel.sub_group_block is None:
         raise InputError(f"--blocking: {kernel.name} cannot be given another sg")
-    keeps_k = kernel.family in ("amx", "avx2", "avx512") or kernel.name.startswith("ladder")
+    keeps_k = kernel.family.startswith(("amx", "avx")) or kernel.name.startswith("ladder")
     unit, built = kernel.tile or (1, 16, 16), kernel.sub_group_block
     is_whole = all(size % step == 0 for size, step in zip(block, unit, strict=True))
     if not is_whole or max(block) > LARGEST_SUB_GROUP_BLOCK or (keeps_k and block[2] != built[2]):

@@ -20,7 +20,7 @@ class ComputeCeilings:
     def __init__(self, cases: Iterable[Case]) -> None:
         self._probes: dict[tuple[Kernel, Target], tuple[PeakProbe, Stopwatch]] = {}
         for case in cases:
-            if (kernel := _ceiling_kernel(case)) and (kernel, case.target) not in self._probes:
+            if (kernel := ceiling_kernel(case)) and (kernel, case.target) not in self._probes:
                 if (probe := _open(kernel, case.target)) is None:
                     continue
                 pool = "sycl" if case.target.device.kind == "cpu" else None
@@ -32,7 +32,7 @@ class ComputeCeilings:
         return [watch for _, watch in self._probes.values()]
 
     def tflops(self, case: Case) -> float | None:
-        kernel = _ceiling_kernel(case)
+        kernel = ceiling_kernel(case)
         if kernel is None or (kernel, case.target) not in self._probes:
             return None
         probe, watch = self._probes[kernel, case.target]
@@ -57,7 +57,7 @@ def _open(kernel: Kernel, target: Target) -> PeakProbe | None:
         return None
 
 
-def _ceiling_kernel(case: Case) -> Kernel | None:
+def ceiling_kernel(case: Case) -> Kernel | None:
     if case.target.emulate:
         return None
     dtype = case.problem.dtype
@@ -66,7 +66,10 @@ def _ceiling_kernel(case: Case) -> Kernel | None:
         not matrix or (case.choice and case.choice.kernel.engine != "native")
     ):
         matrix = peak_kernel(case.target, "peak_matrix", "bf16")  # what it is decoded to
-    vector = None if dtype == "int8" else peak_kernel(case.target, "peak_vector")
+    vector = None if dtype == "int8" else peak_kernel(case.target, "peak_vector", "fp32")
+    dot_product = peak_kernel(case.target, "peak_vector", "bf16") if dtype == "bf16" else None
     if case.choice is None:
-        return matrix or vector
+        return matrix or dot_product or vector
+    if dot_product and dot_product.family == case.choice.kernel.family:
+        return dot_product
     return vector if case.choice.kernel.engine == "simd" else matrix

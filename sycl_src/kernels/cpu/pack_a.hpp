@@ -2,8 +2,8 @@
 // each row-major, so that a micro-kernel reads it from front to back.
 //
 // K is padded with zeros. Rows past the end of A feed only rows of C that are never stored, so
-// tiles leave them as they are; the vector unit has them zeroed, since stray denormals would slow
-// it.
+// tiles and dot products leave them as they are. Widened rows are zeroed, since stray denormals
+// would slow a multiply-add.
 #pragma once
 
 #include "core/convert.hpp"
@@ -20,6 +20,7 @@ JM_INLINE void pack_strip(const GemmArgs& args, Index matrix, Index row, Index f
   using Packed = typename Micro::PackedA;
   constexpr Shape step = Micro::step;
   constexpr Index kPiece = step.m * step.k;
+  using Row = Vector<std::uint32_t, step.k * sizeof(Packed) / 4>;  // of a piece
 
   const Index rows = sycl::min<Index>(step.m, args.m - row);
   const Index depth = sycl::min(steps * step.k, args.k - first_k);
@@ -31,18 +32,17 @@ JM_INLINE void pack_strip(const GemmArgs& args, Index matrix, Index row, Index f
     for (Index s = 0; s < vector_steps; ++s) {
       const T* from = source + r * row_stride + s * step.k;
       Packed* to = strip + s * kPiece + r * step.k;
-      if constexpr (std::is_same_v<T, Packed> && step.k * sizeof(T) == 64) {
-        store_vector(to, load_vector<Vector<std::uint32_t>>(from));
+      if constexpr (std::is_same_v<T, Packed>) {
+        store_vector(to, load_vector<Row>(from));
       } else {
         static_assert(step.k == kLanes, "a row of a piece is one vector");
         store_vector(to, load_widened(from));
       }
     }
   }
-  if constexpr (step.k == kLanes) {
+  if constexpr (std::is_same_v<Packed, SumOf<T>>) {
     for (Index r = rows; r < step.m; ++r) {
-      for (Index s = 0; s < steps; ++s)
-        store_vector(strip + s * kPiece + r * step.k, Vector<Packed>(0));
+      for (Index s = 0; s < steps; ++s) store_vector(strip + s * kPiece + r * step.k, Row(0));
     }
   }
   for (Index s = vector_steps; s < steps; ++s) {
@@ -50,7 +50,7 @@ JM_INLINE void pack_strip(const GemmArgs& args, Index matrix, Index row, Index f
     for (Index r = 0; r < rows; ++r) {
       const T* from = source + r * row_stride + s * step.k * column_stride;
       Packed* to = strip + s * kPiece + r * step.k;
-      store_vector(to, Vector<std::uint32_t>(0));
+      store_vector(to, Row(0));
       for (Index i = 0; i < count; ++i) to[i] = convert<Packed>(from[i * column_stride]);
     }
   }

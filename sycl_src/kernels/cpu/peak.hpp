@@ -3,6 +3,7 @@
 
 #include "core/entry.hpp"
 #include "core/vector.hpp"
+#include "kernels/cpu/dot_pairs.hpp"
 #include "tile/vocabulary.hpp"
 
 namespace jm::cpu {
@@ -88,11 +89,12 @@ struct MatrixProbe {
   }
 };
 
-template <class Isa>
+// For bf16 it is of dot products.
+template <class Isa, class T = float>
 struct VectorProbe {
   static constexpr int kChains = Isa::rows * Isa::vectors;
   static constexpr Index bytes = 4096, kSteps = 1 << 17;
-  static constexpr double flops = 2.0 * kChains * kLanes * kSteps;
+  static constexpr double flops = 2.0 * kChains * sizeof(Vector<float>) / sizeof(T) * kSteps;
 
   static KernelInfo describe() {
     return {.name = "peak_vector",
@@ -100,7 +102,7 @@ struct VectorProbe {
             .op = "peak_vector",
             .family = Isa::family,
             .engine = "simd",
-            .dtype = Type::fp32};
+            .dtype = type_of<T>};
   }
 
   JM_INLINE static void run(Item, std::byte* memory) {
@@ -110,7 +112,14 @@ struct VectorProbe {
     unrolled<kChains>([&](int i) JM_LAMBDA { chains[i] = vectors[i]; });
 #pragma unroll 4
     for (Index step = 0; step < kSteps; ++step) {
-      unrolled<kChains>([&](int i) JM_LAMBDA { chains[i] = chains[i] * factor + term; });
+      unrolled<kChains>([&](int i) JM_LAMBDA {
+        if constexpr (std::is_same_v<T, bf16>) {
+          chains[i] = add_dot_of_pairs(chains[i], __builtin_bit_cast(Pairs, factor),
+                                       __builtin_bit_cast(Pairs, term));
+        } else {
+          chains[i] = chains[i] * factor + term;
+        }
+      });
     }
     unrolled<kChains>([&](int i) JM_LAMBDA { vectors[i] = chains[i]; });
   }

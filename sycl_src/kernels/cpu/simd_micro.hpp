@@ -3,6 +3,7 @@
 
 #include "core/plan.hpp"
 #include "core/vector.hpp"
+#include "kernels/cpu/dot_pairs.hpp"
 #include "kernels/cpu/micro.hpp"
 
 namespace jm::cpu {
@@ -12,18 +13,27 @@ namespace jm::cpu {
 struct Avx2 {
   static constexpr const char *family = "avx2", *name = "simd_avx2";
   static constexpr const char* summary = "6x16 sums in vector registers, over packed strips";
-  static constexpr int rows = 6, vectors = 1;
+  static constexpr int rows = 6, vectors = 1, unroll = 16;
   static constexpr bool widen_b_ahead = true;
   static constexpr Shape preferred_block{192, 512, 512};
 };
 
-// 24 of 32 registers hold sums.
+// 24 of 32 registers hold sums. Unrolled further along K, the loop has its loads of A hoisted and
+// spilled.
 struct Avx512 {
   static constexpr const char *family = "avx512", *name = "simd_avx512";
   static constexpr const char* summary = "12x32 sums in AVX-512 registers, over packed strips";
-  static constexpr int rows = 12, vectors = 2;
+  static constexpr int rows = 12, vectors = 2, unroll = 4;
   static constexpr bool widen_b_ahead = true;
   static constexpr Shape preferred_block{192, 512, 512};
+};
+
+// The same block, with both operands left as bf16: a lane takes two steps of K at once.
+struct Avx512Bf16 : Avx512 {
+  static constexpr const char *family = "avx512_bf16", *name = "simd_avx512_bf16";
+  static constexpr const char* summary = "the same with AVX512-BF16's dot products";
+  static constexpr bool widen_b_ahead = false;
+  static constexpr Shape preferred_block{192, 512, 1024};
 };
 
 // With few rows the time goes into reading B, so it stays as narrow as it came.
@@ -31,7 +41,7 @@ struct Skinny {
   static constexpr const char *family = "avx2", *name = "simd_skinny";
   static constexpr const char* summary =
       "for a few rows: B is widened in registers as it streams by";
-  static constexpr int rows = 4, vectors = 1;
+  static constexpr int rows = 4, vectors = 1, unroll = 16;
   static constexpr bool widen_b_ahead = false;
   static constexpr Shape preferred_block{16, 256, 2048};
 };
@@ -43,15 +53,17 @@ struct Resized : Config {
 
 template <class Config, class T>
 class SimdMicro {
+  static constexpr bool in_pairs = std::is_base_of_v<Avx512Bf16, Config>;
+
  public:
   using Element = T;
   using Sum = SumOf<T>;
-  using PackedA = Sum;
+  using PackedA = std::conditional_t<in_pairs, T, Sum>;
   using PackedB = std::conditional_t<Config::widen_b_ahead, Sum, T>;
+  static constexpr int b_group = in_pairs ? 2 : 1;
   static constexpr Shape step{Config::rows, Config::vectors * kLanes, kLanes};
   template <Shape block>
   using WithStep = SimdMicro<Resized<Config, block>, T>;
-  static constexpr int b_group = 1;
   static constexpr Shape preferred_block = Config::preferred_block;
   // It gains 3% with AVX2's block. The others leave their linear reads to the hardware.
   static constexpr bool has_prefetch = std::is_base_of_v<Avx2, Config>;
@@ -73,14 +85,16 @@ class SimdMicro {
       prefetch_all(task.next_b, task.steps);
     }
     Vector<Sum> sums[Config::rows][Config::vectors];
-    for_sums([&](int i, int j) JM_LAMBDA { sums[i][j] = row_of(task.initial, i, j); });
-    const Sum* a = strip.get_raw();
+    for_sums([&](int i, int j)
+                 JM_LAMBDA { sums[i][j] = load_widened(task.initial + i * step.n + j * kLanes); });
+    const PackedA* a = strip.get_raw();
     Index steps_left = task.steps;
     do {
-#pragma unroll
-      for (int k = 0; k < step.k; ++k) {
-        for_sums([&](int i, int j)
-                     JM_LAMBDA { sums[i][j] += a[i * step.k + k] * row_of(task.b, k, j); });
+#pragma unroll Config::unroll
+      for (int k = 0; k < step.k; k += b_group) {
+        for_sums([&](int i, int j) JM_LAMBDA {
+          add_product(sums[i][j], a + i * step.k + k, task.b + k * step.n + j * kLanes * b_group);
+        });
       }
       a += step.m * step.k;
       task.b += step.k * step.n;
@@ -106,9 +120,12 @@ class SimdMicro {
         [&](int index) JM_LAMBDA { visit(index / Config::vectors, index % Config::vectors); });
   }
 
-  template <class Stored>
-  JM_INLINE static Vector<Sum> row_of(const Stored* piece, Index row, Index vector) {
-    return load_widened(piece + row * step.n + vector * kLanes);
+  JM_INLINE static void add_product(Vector<Sum>& sum, const PackedA* a, const PackedB* b) {
+    if constexpr (in_pairs) {
+      sum = add_dot_of_pairs(sum, load_vector<std::uint32_t>(a), load_vector<Pairs>(b));
+    } else {
+      sum += *a * load_widened(b);
+    }
   }
 };
 
