@@ -33,7 +33,7 @@ struct Avx512Bf16 : Avx512 {
   static constexpr const char *family = "avx512_bf16", *name = "simd_avx512_bf16";
   static constexpr const char* summary = "the same with AVX512-BF16's dot products";
   static constexpr bool widen_b_ahead = false;
-  static constexpr Shape preferred_block{192, 512, 1024};
+  static constexpr Shape preferred_block{132, 512, 2048};
 };
 
 // With few rows the time goes into reading B, so it stays as narrow as it came.
