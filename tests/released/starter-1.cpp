@@ -1,0 +1,82 @@
+// A GEMM kernel to start from: each sub-group computes two by two tiles of C.
+//
+//   jmbench --kernel-file my_gemm.cpp --size 512                 check and time it
+//   jmbench --kernel-file my_gemm.cpp --size 100 --emulate pvc   prove it for another family
+//   jmbench inspect --kernel-file my_gemm.cpp --family amx       see what it compiles to
+#include "core/entry.hpp"
+#include "kernels/pack.hpp"
+#include "tile/finish.hpp"
+
+using namespace jm;
+
+template <class Tiles>
+struct Gemm {
+  using Arch = typename Tiles::Arch;
+  static constexpr Shape tile = Arch::template tile<bf16>, block{2 * tile.m, 2 * tile.n, tile.k};
+  static constexpr Layout b_layout = Arch::has_vnni ? Layout::vnni : Layout::row_major;
+  static constexpr int vnni = Arch::has_vnni ? vnni_factor<bf16> : 1;
+  static constexpr Index local_bytes = finish_bytes_per_sub_group<tile>;
+  template <class Tile>
+  using Two = typename Tiles::template Several<Tile, 2>;
+
+  struct Args : GemmArgs {
+    Shape padded;
+  };
+  static constexpr auto properties = sub_groups_of<Arch>;
+
+  static KernelInfo describe() {
+    return {.name = "my_gemm",
+            .family = Arch::family,
+            .engine = Tiles::engine,
+            .dtype = Type::bf16,
+            .tile = tile,
+            .sub_group_block = block};
+  }
+
+  // On the host. A and B are copied into whole blocks, so that `run` meets no edge until it stores.
+  static Plan plan(const Request& request) {
+    const Problem& problem = request.problem;
+    if (problem.batch > 1) return Plan::refuse("it takes no batch");
+    const int m = round_up(problem.m, block.m), n = round_up(problem.n, block.n),
+              k = round_up(problem.k, block.k);
+    const GemmArgs given = request.gemm_args();
+    Args args{given, {m, n, k}};
+    std::byte *a = request.buffers.scratch.data, *b = request.buffers.weights.data;
+    args.a = {a, 0, k, 1};
+    args.b = {b, 0, n, vnni};
+    const Grid grid{Index{m} / block.m * (n / block.n), Arch::sub_group_size, local_bytes};
+    return {.weights_bytes = Index{k} * n * 2,
+            .scratch_bytes = Index{m} * k * 2,
+            .setup = {Pack<bf16, bf16, vnni>::of(given.b, 1, given.k, given.n, {n, k, n}, b)},
+            .launches = {Pack<bf16, bf16, 1>::of(given.a, 1, given.m, given.k, {k, m, k}, a),
+                         launch<Gemm>(args, grid)}};
+  }
+
+  // On the device. A work-group is one sub-group.
+  JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
+    const Tiles tiles(item, args.watch, {local, local_bytes});
+    const Index across = args.padded.n / block.n, id = item.get_group(0);
+    const Index top = id / across * block.m, left = id % across * block.n;
+
+    Two<Two<typename Tiles::template Sum<float, tile.m, tile.n>>> sums;
+    Two<typename Tiles::template A<bf16, tile.m, tile.k>> a;
+    Two<typename Tiles::template B<bf16, tile.k, tile.n, b_layout>> b;
+    const auto both = [](auto body) JM_LAMBDA { Tiles::template each<2>(body); };
+
+    both([&](auto i) JM_LAMBDA { both([&](auto j) JM_LAMBDA { tiles.fill(sums[i][j], 0.f); }); });
+    for (Index k = 0; k < args.k; k += tile.k) {
+      both([&](auto i) JM_LAMBDA {
+        const bf16* rows = args.a.template at<bf16>(0, top + i * tile.m, k);
+        const bf16* columns = args.b.template at<bf16>(0, k, left + i * tile.n);
+        tiles.load(a[i], in_global(rows), args.padded.k);
+        tiles.load(b[i], in_global(columns), args.padded.n * vnni);
+      });
+      both([&](auto i)
+               JM_LAMBDA { both([&](auto j) JM_LAMBDA { tiles.mad(sums[i][j], a[i], b[j]); }); });
+    }
+    finish_tiles<bf16, tile, 2, 2>(tiles, sums, args, {0, top, left}, item.get_sub_group(), local);
+  }
+};
+
+// jmbench defines TargetTiles: joint_matrix for the device's family, or its emulation.
+JM_EXPORT_KERNELS(Gemm<TargetTiles>)
