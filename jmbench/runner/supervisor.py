@@ -13,10 +13,9 @@ from pathlib import Path
 
 from jmbench.record import FAULTS, Record
 from jmbench.runner.case import Case, Job
+from jmbench.runner.crash_report import last_words
 from jmbench.runner.figures import with_figures
 
-OUTPUT_LINES = 12
-OUTPUT_BYTES = 2000
 GRACE_S = 2.0
 
 
@@ -56,7 +55,7 @@ class _Worker:
             status, cause = "timeout", f"no answer for {job.options.timeout:g} s"
         except (EOFError, OSError):
             status, cause = "crashed", self._cause_of_death()
-        reason = "\n".join([cause, *self._last_output()])
+        reason = "\n".join([cause, *last_words(self._output)])
         self.stop()
         if unfinished:
             index = current if current in unfinished else min(unfinished)
@@ -84,15 +83,6 @@ class _Worker:
             return f"the worker exited with status {code}"
         name = signal.Signals(-code).name if -code in list(signal.Signals) else f"signal {-code}"
         return f"the worker was killed by {name}"
-
-    def _last_output(self) -> list[str]:
-        size = self._output.seek(0, os.SEEK_END)
-        self._output.seek(max(size - OUTPUT_BYTES, 0))
-        lines = self._output.read().decode(errors="replace").splitlines()
-        noise = ("Extension modules:", '  File "')  # of faulthandler's report
-        return [line for line in lines if line.strip() and not line.startswith(noise)][
-            -OUTPUT_LINES:
-        ]
 
 
 class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
