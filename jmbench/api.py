@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from jmbench.contender import Array
 from jmbench.kernels.listing import device_rows
-from jmbench.reports.comparison import compare_files
+from jmbench.reports.compare.comparison import compare_files
 from jmbench.reports.frame import to_csv, to_frame
 from jmbench.results import PathLike, dumps, load_runs, write_atomically
 from jmbench.runner.arrays import multiply

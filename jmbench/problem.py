@@ -2,43 +2,48 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from enum import StrEnum
+from typing import ClassVar, assert_never
 
+from jmbench.dtypes import (
+    DTYPES,
+    FORMATS,
+    FP8_TYPES,
+    OUT_DTYPES,
+    WEIGHT_BLOCKS,
+    WEIGHTS,
+    out_dtypes_of,
+)
 from jmbench.errors import InputError
 
 OPS = ("gemm", "attention")
-FP8_TYPES = ("e4m3", "e5m2")
-DTYPES = ("bf16", "fp16", "tf32", "fp32", "int8", *FP8_TYPES)
-OUT_DTYPES = ("fp32", "bf16", "fp16", "int32")
-EPILOGUES = ("gelu", "gelu_erf", "relu", "silu", "none")
 LAYOUTS = ("nn", "nt", "tn", "tt")
 BROADCASTS = ("none", "a", "b")
-ELEMENT_BYTES = {"bf16": 2, "fp16": 2, "tf32": 4, "fp32": 4, "int8": 1, "int32": 4}
-ELEMENT_BYTES |= dict.fromkeys(FP8_TYPES, 1)
 MAX_EXTENT = 2**31 - 1
 
 
-class WeightBlock(NamedTuple):
-    weights: int
-    bytes: int
+class Epilogue(StrEnum):
+    """The activations. Use `match` with `assert_never`, so that mypy finds a forgotten one."""
+
+    GELU = "gelu"
+    GELU_ERF = "gelu_erf"
+    RELU = "relu"
+    SILU = "silu"
+    NONE = "none"
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it rounds nothing, and so also suits integers."""
+        match self:
+            case Epilogue.NONE | Epilogue.RELU:
+                return True
+            case Epilogue.GELU | Epilogue.GELU_ERF | Epilogue.SILU:
+                return False
+            case _:
+                assert_never(self)
 
 
-WEIGHT_BLOCKS = {
-    "q4_0": WeightBlock(32, 18),
-    "q4_1": WeightBlock(32, 20),
-    "q5_0": WeightBlock(32, 22),
-    "q5_1": WeightBlock(32, 24),
-    "q8_0": WeightBlock(32, 34),
-    "q2_k": WeightBlock(256, 84),
-    "q3_k": WeightBlock(256, 110),
-    "q4_k": WeightBlock(256, 144),
-    "q5_k": WeightBlock(256, 176),
-    "q6_k": WeightBlock(256, 210),
-    "mxfp8": WeightBlock(32, 33),
-    "mxfp4": WeightBlock(32, 17),
-    "nvfp4": WeightBlock(64, 36),  # ggml keeps four blocks of 16 together
-}
-WEIGHTS = (*WEIGHT_BLOCKS, *FP8_TYPES)
+EPILOGUES = tuple(epilogue.value for epilogue in Epilogue)
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,11 @@ class Problem:
         require_choice(field.replace("_", "-"), value, cls.CHOICES[field])
 
     @property
+    def activation(self) -> Epilogue:
+        """`epilogue` as a member; the field stays a plain string, for files and frames."""
+        return Epilogue(self.epilogue)
+
+    @property
     def a_batch(self) -> int:
         return 1 if self.broadcast == "a" else self.batch
 
@@ -145,7 +155,7 @@ class Problem:
     @property
     def has_tensor_scales(self) -> bool:
         """If so, the product is multiplied by a scale for A and one for B, ahead of the bias."""
-        return self.is_low_bit and self.b_format in (*FP8_TYPES, "nvfp4")
+        return self.is_low_bit and FORMATS[self.b_format].has_tensor_scales
 
     @property
     def shape(self) -> str:
@@ -180,14 +190,6 @@ class RefusedProblem:
 
     problem: Problem  # as much of it as can be said
     reason: str
-
-
-def out_dtypes_of(dtype: str) -> tuple[str, ...]:
-    if dtype == "int8":
-        return ("int32",)
-    if dtype in FP8_TYPES:
-        return ("fp32", "bf16")
-    return ("fp32", dtype) if ELEMENT_BYTES[dtype] == 2 else ("fp32",)
 
 
 def require_choice(what: str, value: str, choices: Sequence[str]) -> None:

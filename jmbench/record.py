@@ -1,11 +1,31 @@
 """What a run leaves behind: one Record per case, and the Environment they share."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
-ENGINES = ("joint_matrix", "native", "simd", "emulated", "peer")
-STATUSES = ("passed", "failed", "crashed", "timeout", "skipped", "unchecked")
-FAULTS = ("failed", "crashed", "timeout")
+
+class Engine(StrEnum):
+    """What did the multiplying."""
+
+    JOINT_MATRIX = "joint_matrix"
+    NATIVE = "native"  # the matrix unit, by the vendor's own instructions
+    SIMD = "simd"  # the vector unit
+    EMULATED = "emulated"
+    PEER = "peer"
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"  # a wrong result
+    CRASHED = "crashed"
+    TIMEOUT = "timeout"
+    SKIPPED = "skipped"
+    UNCHECKED = "unchecked"
+
+
+FAULTS = (Status.FAILED, Status.CRASHED, Status.TIMEOUT)
+SUCCESSES = (Status.PASSED, Status.UNCHECKED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +53,7 @@ class Record:
     device_id: str | None = None  # what --device takes, such as opencl:cpu:0
     family: str | None = None
     kernel: str | None = None
-    engine: str | None = None
+    engine: str | None = None  # an Engine, unless a newer jmbench wrote it
     tile: str | None = None
     blocking: str | None = None
     tuned: bool = False  # the kernel or its blocking came from the user's tuning file
@@ -41,7 +61,7 @@ class Record:
     usm: str | None = None
     note: str | None = None  # where the terms differ from those asked for
 
-    status: str
+    status: Status
     reason: str | None = None
     reproduce: str | None = None  # a command that repeats a fault
     max_abs_error: float | None = None
@@ -121,4 +141,4 @@ class Run:
         statuses = {record.status for record in self.results}
         if statuses.intersection(FAULTS):
             return 1
-        return 0 if statuses - {"skipped"} else 3
+        return 0 if statuses - {Status.SKIPPED} else 3

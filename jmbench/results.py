@@ -11,12 +11,13 @@ import shutil
 import sys
 import typing
 from collections.abc import Callable, Iterable
+from enum import StrEnum
 from pathlib import Path
 from types import UnionType
 from typing import Any, NamedTuple
 
 from jmbench.errors import InputError
-from jmbench.record import STATUSES, Environment, Record, Run
+from jmbench.record import Environment, Record, Run, Status
 
 SCHEMA = 1
 # MIGRATIONS[n] turns a document of schema n into one of schema n + 1.
@@ -88,9 +89,12 @@ def parse_run(document: Any, path: PathLike) -> Run:
 
 
 def flat_fields(value: Record | Environment) -> dict[str, Any]:
-    """The fields as a file has them: unknown ones beside the known."""
+    """The fields as a file has them: enums as plain strings, and unknown ones beside the known."""
     kind: type = type(value)
-    fields = {name: getattr(value, name) for name in field_types(kind)}
+    fields = {}
+    for name in field_types(kind):
+        item = getattr(value, name)
+        fields[name] = item.value if isinstance(item, StrEnum) else item
     return fields | {name: item for name, item in value.extra.items() if name not in fields}
 
 
@@ -185,9 +189,9 @@ def _parse_fields(kind: type, fields: Any, where: str) -> Any:
             continue
         if name.endswith("_ms") and isinstance(value, list) and None in value:
             value = [sample for sample in value if sample is not None]  # these were not finite
-        if not checks[name](value) or (name == "status" and value not in STATUSES):
+        if not checks[name](value):
             raise InputError(f"{where} has {value!r:.40} for {name}")
-        known[name] = value
+        known[name] = Status(value) if field_types(kind)[name] is Status else value
     return kind(**known, extra=extra)
 
 
@@ -209,6 +213,8 @@ def _check_for(hint: Any) -> Callable[[Any], bool]:
         return lambda value: type(value) is list and all(map(inner[0], value))
     if origin is dict:
         return lambda value: type(value) is dict and all(map(inner[1], value.values()))
+    if hint is Status:
+        return lambda value: isinstance(value, str) and value in list(Status)
     if hint is float:
         return lambda value: type(value) in (float, int) and abs(value) <= sys.float_info.max
     if hint is int:

@@ -3,18 +3,21 @@
 import contextlib
 import subprocess
 import sys
+from pathlib import Path
 
 from hypothesis import strategies as st
 
 from jmbench.backends.discovery import find_devices
+from jmbench.dtypes import out_dtypes_of
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice
 from jmbench.kernels.selection import usable_kernels
 from jmbench.kernels.target import Target
-from jmbench.problem import BROADCASTS, EPILOGUES, LAYOUTS, Problem, out_dtypes_of
-from jmbench.runner.check import Checker
+from jmbench.problem import BROADCASTS, EPILOGUES, LAYOUTS, Problem
+from jmbench.runner.measuring.check import Checker
 from jmbench.workloads import workload_of
 
+ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "jmbench"]
 
 

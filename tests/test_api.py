@@ -6,7 +6,7 @@ import pytest
 from ml_dtypes import bfloat16
 
 import jmbench
-from jmbench.workloads.activations import ACTIVATIONS
+from jmbench.workloads.gemm.activations import activate
 
 RNG = np.random.default_rng(0)
 
@@ -76,7 +76,7 @@ def test_activations_over_their_whole_range(epilogue, emulate):
         ]
 
     x, y = activated(np.linspace(-30, 30, 4001))
-    np.testing.assert_allclose(y, ACTIVATIONS[epilogue](x), rtol=0, atol=2.5e-5)
+    np.testing.assert_allclose(y, activate(epilogue, x), rtol=0, atol=2.5e-5)
     x, y = activated([100, 1e4, 1e30, 3e38, np.inf])
     np.testing.assert_array_equal(y, x)
     np.testing.assert_allclose(activated([-100, -1e30, -np.inf])[1], 0, atol=1e-30)

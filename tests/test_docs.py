@@ -10,16 +10,18 @@ from pathlib import Path
 
 import click
 import pytest
+from gguf_models import write_model
 from markdown_it import MarkdownIt
-from test_gguf_files import write_model
+from support import ROOT
 
 from jmbench.cli import jmbench as cli
+from jmbench.dtypes import WEIGHT_BLOCKS
 from jmbench.errors import UnavailableError
-from jmbench.problem import WEIGHT_BLOCKS, Problem
-from jmbench.runner import problems, supervisor, sweep
-from jmbench.runner.heat import Heat
+from jmbench.problem import Problem
+from jmbench.runner.measuring import supervisor
+from jmbench.runner.measuring.job_runner import JobRunner
+from jmbench.runner.planning import problems, sweep
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These compile, download or search for a minute. They have tests of their own, and are only parsed.
 SLOW = re.compile(r"--kernel-file|sg=|^(tune|repro|inspect|peers install)\b")
@@ -60,7 +62,7 @@ def run_here(self, job):
     )
     quick = dataclasses.replace(job.options, iterations=1, min_time=0.001, no_peak=True)
     ours = [case for case in job.cases if not case.peer]
-    Heat(dataclasses.replace(job, cases=ours, options=quick), listener).run()
+    JobRunner(dataclasses.replace(job, cases=ours, options=quick), listener).run()
     return records + [case.record("skipped") for case in job.cases if case.peer]
 
 

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from jmbench.problem import BROADCASTS, DTYPES, EPILOGUES, LAYOUTS, OPS, OUT_DTYPES, WEIGHTS
+from jmbench.dtypes import DTYPES, OUT_DTYPES, WEIGHTS
+from jmbench.problem import BROADCASTS, EPILOGUES, LAYOUTS, OPS
 from jmbench.problem_files import SUITES
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -48,10 +48,10 @@ def command(base: str, new: str, markdown: bool, as_json: bool, **options: Any) 
     BASE and NEW are result files, folders of shards or of history, or two files from
     jmbench inspect --json.
     """
-    from jmbench.reports import code_comparison as code
-    from jmbench.reports.comparison import compare_runs
-    from jmbench.reports.comparison_table import comparison_json, render_comparison
-    from jmbench.reports.gate import make_gate
+    from jmbench.reports.compare import code_comparison as code
+    from jmbench.reports.compare.comparison import compare_runs
+    from jmbench.reports.compare.comparison_table import comparison_json, render_comparison
+    from jmbench.reports.compare.gate import make_gate
     from jmbench.results import parse_run, read_documents
 
     if markdown and as_json:

@@ -25,8 +25,8 @@ def command(why: str | None, json: str | None, **where: tuple[str, ...]) -> None
         rows, titles = kernel_rows(), ["kernel", "families", "engine", "dtypes", "summary"]
     else:
         from jmbench.runner.options import Options
-        from jmbench.runner.problems import list_runnable_problems
-        from jmbench.runner.sweep import find_targets
+        from jmbench.runner.planning.problems import list_runnable_problems
+        from jmbench.runner.planning.sweep import find_targets
 
         options = Options.from_keywords({"shape" if "x" in why.lower() else "size": why, **where})
         problems = list_runnable_problems(options)

@@ -19,7 +19,7 @@ def command(files: tuple[str, ...], markdown: bool, html: str | None) -> None:
         raise click.UsageError("--html - and --markdown would both write to standard output")
     runs = oldest_first(load_runs(files))
     if html is not None:
-        from jmbench.reports.page import render_page
+        from jmbench.reports.html.page import render_page
 
         refuse_to_overwrite(html, files)
         emit(render_page(runs), html)

@@ -24,10 +24,10 @@ def command(budget: float, **values: Any) -> int:
     from jmbench.kernels import tuning
     from jmbench.kernels.defaults import shape_class
     from jmbench.runner import parsing
+    from jmbench.runner.measuring.supervisor import Supervisor
     from jmbench.runner.options import Options
-    from jmbench.runner.problems import list_runnable_problems
-    from jmbench.runner.supervisor import Supervisor
-    from jmbench.runner.sweep import find_targets
+    from jmbench.runner.planning.problems import list_runnable_problems
+    from jmbench.runner.planning.sweep import find_targets
     from jmbench.runner.tuner import Tuner
 
     parsing.seconds("budget", budget)

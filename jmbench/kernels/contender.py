@@ -18,12 +18,12 @@ from jmbench.contender import (
     Terms,
     between_guards,
 )
+from jmbench.dtypes import FP8_TYPES, numpy_type
 from jmbench.errors import RuleViolationError, UnsupportedError
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
-from jmbench.problem import FP8_TYPES, Problem
+from jmbench.problem import Problem
 from jmbench.workloads import workload_of
-from jmbench.workloads.elements import NUMPY_TYPES
 
 # A kernel with this knob probes the device in its set-up. The first word of its weights then says
 # whether it must be planned again, with the knob at 1.
@@ -92,7 +92,7 @@ class KernelContender:
             raise RuleViolationError(f"{self._kernel.family} hardware would not run this: {rule}")
         problem = self._problem
         shape = workload_of(problem).output_shape(problem)
-        return between_guards(self._buffers["c"].read(), NUMPY_TYPES[problem.out_dtype], shape)
+        return between_guards(self._buffers["c"].read(), numpy_type(problem.out_dtype), shape)
 
     def close(self) -> None:
         self._buffers.clear()

@@ -3,6 +3,7 @@
 import fnmatch
 from collections.abc import Sequence
 
+from jmbench.dtypes import DTYPES
 from jmbench.errors import InputError, UnsupportedError
 from jmbench.kernels.catalogue import Kernel, all_kernels
 from jmbench.kernels.defaults import shipped_choices
@@ -10,7 +11,7 @@ from jmbench.kernels.families import known_family
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
 from jmbench.kernels.tuning import Tuning
-from jmbench.problem import DTYPES, Problem
+from jmbench.problem import Problem
 
 # These are there to be compared with, and run only when they are named.
 NEVER_DEFAULT = ("classic",)

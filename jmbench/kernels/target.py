@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from jmbench.backends.device import Device
+from jmbench.dtypes import FP8_TYPES
 from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.families import EMULATED_AS, family_of, recorded_device
-from jmbench.problem import FP8_TYPES
 
 ANY_GPU = "any"
 

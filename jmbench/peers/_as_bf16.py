@@ -6,10 +6,10 @@ import numpy as np
 
 from jmbench.backends.device import Device
 from jmbench.contender import Contender, Operands, Output, Sample, Terms
+from jmbench.dtypes import FP8_TYPES, rounded_to
 from jmbench.errors import UnsupportedError
 from jmbench.peers._peer import Peer
-from jmbench.problem import FP8_TYPES, Problem
-from jmbench.workloads.elements import rounded_to
+from jmbench.problem import Problem
 
 
 def open_peer(peer: Peer, problem: Problem, device: Device) -> Contender:

@@ -87,3 +87,4 @@ PEER = Peer(
     is_installed=lambda: True,
     open=NumpyGemm,
 )
+PEERS = {"numpy_blas": PEER}

@@ -12,8 +12,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+from jmbench.dtypes import WEIGHT_BLOCKS
 from jmbench.errors import InputError
-from jmbench.problem import MAX_EXTENT, WEIGHT_BLOCKS
+from jmbench.problem import MAX_EXTENT
 from jmbench.problem_files.request import Lack, Request, our_type
 from jmbench.problem_files.source import case_name, quoted
 

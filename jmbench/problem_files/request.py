@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from jmbench.dtypes import FP8_TYPES, WEIGHT_BLOCKS
 from jmbench.errors import InputError
-from jmbench.problem import FP8_TYPES, WEIGHT_BLOCKS, Problem, RefusedProblem
+from jmbench.problem import Problem, RefusedProblem
 
 MAY_BE_LACKING = (*Problem.CHOICES, "bias")
 # Other tools' names for our types.

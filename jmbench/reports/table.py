@@ -22,7 +22,7 @@ def results_sheet(runs: Sequence[Run]) -> Sheet:
         return Sheet("No results.", {})
     shared, varying = split_terms(records)
     ratios = [ratio for run in runs for ratio in peer_ratios(run)]
-    columns = {
+    columns: Columns = {
         "run": _run_labels(runs),
         "name": [record.name or "" for record in records],
         "shape": [shape_of(record) for record in records],

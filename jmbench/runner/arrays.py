@@ -8,19 +8,27 @@ from typing import Any
 import numpy as np
 
 from jmbench.contender import Array, Operands
+from jmbench.dtypes import (
+    FORMATS,
+    FP8_TYPES,
+    WEIGHT_BLOCKS,
+    accumulator_type,
+    numpy_type,
+    rounded_to,
+)
 from jmbench.errors import InputError, JmbenchError
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import plan
 from jmbench.kernels.selection import choose
 from jmbench.kernels.tuning import Tuning
-from jmbench.problem import FP8_TYPES, WEIGHT_BLOCKS, Problem
-from jmbench.runner import memory, parsing
+from jmbench.problem import Problem
+from jmbench.runner import parsing
 from jmbench.runner.options import Options
-from jmbench.runner.sweep import find_targets
-from jmbench.workloads.elements import LATE_TYPES, NUMPY_TYPES, rounded_to, sum_type
+from jmbench.runner.planning import memory
+from jmbench.runner.planning.sweep import find_targets
 
 ARRAY_TYPES = {"float16": "fp16", "float32": "fp32", "int8": "int8"}
-ARRAY_TYPES |= {numpy_name: name for name, numpy_name in LATE_TYPES.items()}
+ARRAY_TYPES |= {str(FORMATS[name].numpy_name): name for name in ("bf16", *FP8_TYPES)}
 
 
 def multiply(
@@ -66,7 +74,7 @@ def multiply(
         return Operands(
             stacked(rounded(a, dtype), problem.a_batch),
             given_b,  # a kernel does not look at this if there are packed bytes
-            None if bias is None else bias.astype(sum_type(dtype)),
+            None if bias is None else bias.astype(accumulator_type(dtype)),
             packed=given_b if is_packed else None,
             scales=tensor_scales,
         )
@@ -117,10 +125,12 @@ def _operand_types(a: Array, b: Array, dtype: str | None, weights: str | None) -
 
 def rounded(x: Array, dtype: str) -> Array:
     if dtype in FP8_TYPES and x.dtype == np.uint8:
-        raise InputError(f"to pass bytes of {dtype}, view them as ml_dtypes.{LATE_TYPES[dtype]}")
+        raise InputError(
+            f"to pass bytes of {dtype}, view them as ml_dtypes.{FORMATS[dtype].numpy_name}"
+        )
     if x.dtype.kind in "biuf" or x.dtype.name in ARRAY_TYPES:
         # ml_dtypes cannot cast between all of its own types.
-        converts_fp8 = x.dtype != NUMPY_TYPES[dtype] and (dtype in FP8_TYPES or x.itemsize == 1)
+        converts_fp8 = x.dtype != numpy_type(dtype) and (dtype in FP8_TYPES or x.itemsize == 1)
         source = x.astype(np.float32) if converts_fp8 else x
         result = rounded_to(source, dtype)
         if dtype == "int8":

@@ -10,10 +10,9 @@ from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice
 from jmbench.kernels.target import Target
-from jmbench.peers import all_peers
-from jmbench.peers._as_bf16 import open_peer
+from jmbench.peers import all_peers, open_peer
 from jmbench.problem import Problem
-from jmbench.record import Record
+from jmbench.record import Engine, Record, Status
 from jmbench.runner import parsing
 from jmbench.runner.options import Options
 
@@ -55,7 +54,7 @@ class Case:
         assert self.choice is not None
         return KernelContender(self.choice, self.problem, self.target, self.usm)
 
-    def record(self, status: str, **outcome: Any) -> Record:
+    def record(self, status: Status, **outcome: Any) -> Record:
         device, kernel = self.target.device, self.choice.kernel if self.choice else None
         return Record(
             case_id=self.id,
@@ -64,7 +63,7 @@ class Case:
             device_id=device.id,
             family=kernel.family if kernel else None,
             kernel=self.kernel_name,
-            engine=kernel.engine if kernel else "peer" if self.peer else None,
+            engine=kernel.engine if kernel else Engine.PEER if self.peer else None,
             tile=shape_text(kernel.tile) if kernel else None,
             tuned=bool(self.choice and self.choice.tuned),
             cache=self.cache,

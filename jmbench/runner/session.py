@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from jmbench.errors import InputError
-from jmbench.record import Environment, Record, Run
+from jmbench.record import Environment, Record, Run, Status
 from jmbench.results import is_stream, load_run, save_run
 from jmbench.runner.case import Job
 from jmbench.runner.environment import describe_environment
+from jmbench.runner.measuring.supervisor import Supervisor
 from jmbench.runner.options import Options
-from jmbench.runner.supervisor import Supervisor
-from jmbench.runner.sweep import list_jobs
+from jmbench.runner.planning.sweep import list_jobs
 
 RESULTS = Path("results")
 STANDARD_OUTPUT = "-"
@@ -51,7 +51,8 @@ class Session:
         if self.options.list:
             cases = (case for job in self.jobs for case in job.cases)
             self._records += [
-                case.record("skipped", reason=case.skip_reason or "only listed") for case in cases
+                case.record(Status.SKIPPED, reason=case.skip_reason or "only listed")
+                for case in cases
             ]
         else:
             with Supervisor() as supervisor:

@@ -13,11 +13,12 @@ from jmbench.kernels.planning import Choice, blocking_text, plan
 from jmbench.kernels.selection import NEVER_DEFAULT, choose
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
-from jmbench.record import FAULTS, Record
-from jmbench.runner import memory, parsing
+from jmbench.record import FAULTS, Record, Status
+from jmbench.runner import parsing
 from jmbench.runner.case import Case, Job
+from jmbench.runner.measuring.supervisor import Supervisor
 from jmbench.runner.options import Options
-from jmbench.runner.supervisor import Supervisor
+from jmbench.runner.planning import memory
 
 SEARCH_TIME_S = 0.15  # of sampling, for each candidate
 LEAST_GAIN = 1.02  # less than this is taken for noise
@@ -94,7 +95,7 @@ class Tuner:
         finalists = [default] if best == default else [default, best]
         timed = self._race(supervisor, finalists, self._options.min_time)
         old, new = timed[0].record, timed[-1].record
-        if old.status == "skipped":
+        if old.status == Status.SKIPPED:
             raise UnsupportedError(old.reason)
         if not (old.ms_per_iteration or new.ms_per_iteration):
             raise JmbenchError(f"{old.kernel} {old.status}, and nothing else passed: {old.reason}")

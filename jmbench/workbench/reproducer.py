@@ -9,19 +9,21 @@ from pathlib import Path
 
 from jmbench.backends import runtime
 from jmbench.backends.installed import build_info
+from jmbench.dtypes import FP8_TYPES
 from jmbench.errors import InputError, UnavailableError
 from jmbench.kernels import building, custom
 from jmbench.kernels.catalogue import Kernel, all_kernels
 from jmbench.kernels.families import EMULATED_AS, recorded_device
 from jmbench.kernels.planning import Choice
-from jmbench.problem import FP8_TYPES, Problem
+from jmbench.problem import Problem
 from jmbench.record import Environment, Record
 from jmbench.results import flat_fields, load_run, strict_json
 from jmbench.runner import parsing
 from jmbench.runner.case import settable
 from jmbench.workbench.starter import TEMPLATES
-from jmbench.workloads import gemm
-from jmbench.workloads.reference import ACTIVATION_BOUND
+from jmbench.workloads.gemm import data
+from jmbench.workloads.gemm.reference import ACTIVATION_BOUND
+from jmbench.workloads.sources import TABLE_BITS
 
 
 def write_reproducer(file: str, case: str, out: Path) -> str:
@@ -120,10 +122,10 @@ def _case_header(record: Record, seed: int, kernel: Kernel, index: int) -> str:
         on_cpu=":cpu:" in (record.device_id or ""),
         drivers=json.dumps(os.environ.get("OCL_ICD_FILENAMES", "")),
         activation_bound=ACTIVATION_BOUND,
-        table_bits=gemm.TABLE_BITS,
+        table_bits=TABLE_BITS,
         data_sets={
             name: [(source.key, source.table.tobytes().hex()) for source in sources(problem, seed)]
-            for name, sources in (("exact", gemm.exact_sources), ("random", gemm.real_sources))
+            for name, sources in (("exact", data.exact_sources), ("random", data.real_sources))
         },
     )
     return header

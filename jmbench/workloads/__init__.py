@@ -1,47 +1,44 @@
-"""What each operation computes: its data sets, its reference, and its flop and byte counts."""
+"""A folder for each operation, named after it. Its `workload.py` is the place to start reading."""
+
+from __future__ import annotations
 
 import importlib
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Protocol, cast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from jmbench.contender import Array, Operands
 from jmbench.problem import Problem
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # these need NumPy, which spelling a shape should not wait for
+    from jmbench.contender import Array, Operands
     from jmbench.workloads.reference import Block
 
 
-class Workload(Protocol):
-    """A module of this package that is named after its operation."""
+@dataclass(frozen=True, kw_only=True)
+class Workload:
+    """What it takes to run and check an operation. A folder's `workload.py` defines `WORKLOAD`."""
 
-    def flops(self, problem: Problem) -> int: ...
+    flops: Callable[[Problem], int]
+    # By the name of the kernel's buffer; `c` is the output.
+    operand_bytes: Callable[[Problem], dict[str, int]]
+    output_shape: Callable[[Problem], tuple[int, int, int]]
+    # The contiguous arrays that a kernel reads, by the name of their buffer.
+    stored: Callable[[Problem, Operands], dict[str, Array]]
 
-    def operand_bytes(self, problem: Problem) -> dict[str, int]:
-        """By the name of the kernel's buffer; `c` is the output."""
+    # From a seed: the data set that is made to show faults, and the one that is timed.
+    exact_operands: Callable[[Problem, int], Operands]
+    real_operands: Callable[[Problem, int], Operands]
 
-    def output_shape(self, problem: Problem) -> tuple[int, int, int]: ...
-
-    def exact_operands(self, problem: Problem, seed: int) -> Operands:
-        """The data set that is made to show faults."""
-
-    def real_operands(self, problem: Problem, seed: int) -> Operands:
-        """The data set that is timed."""
-
-    def stored(self, problem: Problem, operands: Operands) -> dict[str, Array]:
-        """The contiguous arrays that a kernel reads, by the name of their buffer."""
-
-    def reference_blocks(
-        self, problem: Problem, operands: Operands, exact: bool
-    ) -> Iterator["Block"]: ...
-
-    def error_bound(
-        self, problem: Problem, expected: Array, exact: bool, activation_bound: float | None = None
-    ) -> Array | float:
-        """How far a right element may be from `expected`, besides its block's slack."""
+    # The flag of these two says whether the data is the exact set.
+    reference_blocks: Callable[[Problem, Operands, bool], Iterator[Block]]
+    # How far a right element may be from the expected values, besides its block's slack.
+    # The last argument is a peer's own bound for its activation.
+    error_bound: Callable[[Problem, Array, bool, float | None], Array | float]
 
 
 def workload_of(problem: Problem) -> Workload:
-    return cast(Workload, importlib.import_module(f"{__name__}.{problem.op}"))
+    workload: Workload = importlib.import_module(f"{__name__}.{problem.op}.workload").WORKLOAD
+    return workload
 
 
 def bytes_moved(problem: Problem) -> int:

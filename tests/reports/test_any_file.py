@@ -7,11 +7,11 @@ import pytest
 from made_up import peer, record, run
 
 from jmbench.errors import InputError
-from jmbench.reports.comparison import compare_runs
-from jmbench.reports.comparison_table import comparison_json, render_comparison
+from jmbench.reports.compare.comparison import compare_runs
+from jmbench.reports.compare.comparison_table import comparison_json, render_comparison
 from jmbench.reports.exports import FORMATS
 from jmbench.reports.frame import to_csv, to_frame
-from jmbench.reports.page import render_page
+from jmbench.reports.html.page import render_page
 from jmbench.reports.table import render_table
 from jmbench.results import dumps, parse_run
 

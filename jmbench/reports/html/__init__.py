@@ -1,0 +1,1 @@
+"""The self-contained page of `jmbench report --html`, and its charts."""

@@ -1,0 +1,225 @@
+"""What the charts of the HTML page show. templates/charts.html draws them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from jmbench.record import Record, Run
+from jmbench.reports.cases import (
+    device_of,
+    is_usable,
+    label_of,
+    moment_of,
+    peer_ratios,
+    shape_of,
+    speed_counts,
+    terms_of,
+    time_ms,
+)
+from jmbench.reports.html.axes import Axis, log_axis, time_axis, zero_axis
+from jmbench.reports.text import counted, figure
+
+SERIES_PER_CHART = 8  # as many as there are colours
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    low: float
+    high: float
+    label: str
+
+
+class Series(NamedTuple):
+    name: str
+    is_peer: bool
+    points: list[Point]
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    subtitle: str
+    x: Axis
+    y: Axis
+    series: list[Series]
+    joined: bool = True
+    roofs: Sequence[Point] = ()  # the corner of each, labelled
+
+
+class Bar(NamedTuple):
+    name: str
+    is_peer: bool
+    value: float
+    low: float
+    high: float
+    label: str
+
+
+@dataclass(frozen=True)
+class Bars:
+    title: str
+    subtitle: str
+    x: Axis
+    bars: list[Bar]
+    mark: float | None = None
+
+
+def speed_charts(runs: Sequence[Run]) -> Iterator[Plot | Bars]:
+    """Speed against size; or bars, where there is only one shape."""
+    for (device, terms), records in _by_terms(_latest(runs)).items():
+        if len({shape_of(record) for record in records}) == 1:
+            yield _speed_bars(device, f"{shape_of(records[0])}, {terms}", records)
+            continue
+        points = [(r, _speed_point(math.cbrt(r.batch * r.m * r.n * r.k), r)) for r in records]
+        are_square = all(r.m == r.n == r.k and r.batch == records[0].batch for r in records)
+        is_side = are_square and records[0].batch == 1
+        x_title = "M = N = K" if is_side else "size: the cube root of batch · M · N · K"
+        x = log_axis(x_title, [point.x for _, point in points], base=2)
+        y = zero_axis("TFLOP/s", [point.high for _, point in points])
+        yield from (Plot(device, terms, x, y, series, are_square) for series in _series(points))
+
+
+def peer_charts(runs: Sequence[Run]) -> Iterator[Bars]:
+    latest = {
+        (record.case_id, record.device): (record, ratio)
+        for run in runs
+        for record, ratio in zip(run.results, peer_ratios(run), strict=True)
+    }
+    ratios = {id(record): ratio for record, ratio in latest.values() if ratio}
+    rated = (record for record, ratio in latest.values() if ratio)
+    for (device, terms), records in _by_terms(rated).items():
+        bars = []
+        for name, own in _by_kernel(records).items():
+            values = [ratios[id(record)] for record in own]
+            mean = geometric_mean(values)
+            label = f"{mean:.2f}x" + (f" ({len(values)})" if len(values) > 1 else "")
+            bars.append(Bar(name, own[0].engine == "peer", mean, min(values), max(values), label))
+        x = zero_axis("speed over the fastest peer's", [bar.high for bar in bars], "x")
+        problems = counted(len({record.problem_id for record in records}), "problem")
+        yield Bars(device, f"{terms}; {problems}", x, _longest_first(bars), mark=1)
+
+
+def roofline_charts(runs: Sequence[Run]) -> Iterator[Plot]:
+    by_device: dict[str, list[tuple[Record, Point]]] = defaultdict(list)
+    roofs: dict[str, dict[str, Point]] = defaultdict(dict)
+    for record in _latest(runs):
+        tflops, gbps = record.tflops or 0, record.gbps or 0
+        peak, bandwidth = record.peak_tflops or 0, record.peak_gbps or 0
+        if all(map(is_usable, (gbps, peak, bandwidth))):
+            by_device[device_of(record)].append(
+                (record, _speed_point(tflops * 1000 / gbps, record))
+            )
+            label = f"{record.dtype}: {figure(peak, 3)} TFLOP/s, {figure(bandwidth, 3)} GB/s"
+            roof = Point(peak * 1000 / bandwidth, peak, peak, peak, label)
+            known = roofs[device_of(record)].get(record.dtype, roof)
+            roofs[device_of(record)][record.dtype] = max(known, roof, key=lambda each: each.y)
+    for device, points in by_device.items():
+        corners = list(roofs[device].values())
+        dots = [point for _, point in points]
+        ridges = (corner.x * factor for corner in corners for factor in (0.25, 4))
+        x = log_axis("FLOP per byte", [*ridges, *(dot.x for dot in dots)], base=10)
+        heights = (corner.y * factor for corner in corners for factor in (x.low / corner.x, 1.3))
+        y = log_axis("TFLOP/s", [*heights, *(dot.y for dot in dots)], base=10)
+        yield from (Plot(device, "", x, y, series, False, corners) for series in _series(points))
+
+
+def history_charts(runs: Sequence[Run]) -> Iterator[Plot]:
+    """One chart for each problem that was timed more than once; those that moved most first."""
+    by_problem: dict[tuple[object, ...], list[tuple[Record, Point]]] = defaultdict(list)
+    for run in runs:
+        stamp = moment_of(run.environment).timestamp()
+        for record in filter(_has_speed, run.results):
+            point = _speed_point(stamp, record)
+            label = f"{point.label}, {run.environment.time} {run.environment.compiler or ''}"
+            by_problem[record.device, record.problem_id].append(
+                (record, point._replace(label=label))
+            )
+    repeated = (points for points in by_problem.values() if _movement(points))
+    for points in sorted(repeated, key=_movement, reverse=True):
+        record = points[0][0]
+        title = " ".join(filter(None, (record.name, shape_of(record))))
+        subtitle = f"{device_of(record)}, {_terms(record)}"
+        x = time_axis("time of the run (UTC)", [point.x for _, point in points])
+        y = zero_axis("TFLOP/s", [point.high for _, point in points])
+        yield from (Plot(title, subtitle, x, y, series) for series in _series(points))
+
+
+def _movement(points: list[tuple[Record, Point]]) -> float:
+    """The widest swing of any one case; 0 if none was timed at two moments."""
+    by_case: dict[str, dict[float, float]] = defaultdict(dict)
+    for record, point in points:
+        by_case[record.case_id][point.x] = point.y
+    speeds = (list(history.values()) for history in by_case.values() if len(history) > 1)
+    return max((max(each) / min(each) for each in speeds), default=0)
+
+
+def _speed_bars(title: str, subtitle: str, records: list[Record]) -> Bars:
+    bars = []
+    for record in records:
+        _, y, low, high, _ = _speed_point(0, record)
+        name = " ".join(filter(None, (record.name, _kernel_name(record))))
+        bars.append(Bar(name, record.engine == "peer", y, low, high, figure(y, 3)))
+    x = zero_axis("TFLOP/s", [bar.high for bar in bars])
+    return Bars(title, subtitle, x, _longest_first(bars))
+
+
+def _speed_point(x: float, record: Record) -> Point:
+    tflops, ms = record.tflops or 0, time_ms(record) or 0
+    low, high = (
+        tflops * ms / bound if bound and is_usable(bound) else tflops
+        for bound in (record.ci_high_ms, record.ci_low_ms)
+    )
+    label = f"{label_of(record)}: {figure(tflops, 3)} TFLOP/s, {figure(ms)} ms"
+    return Point(x, tflops, min(low, tflops), max(high, tflops), label)
+
+
+def _series(points: list[tuple[Record, Point]]) -> Iterator[list[Series]]:
+    """One series a kernel, in as many charts as it takes."""
+    found: dict[str, Series] = {}
+    for record, point in sorted(points, key=lambda pair: pair[1].x):
+        name = _kernel_name(record)
+        found.setdefault(name, Series(name, record.engine == "peer", [])).points.append(point)
+    ordered = sorted(found.values(), key=lambda series: (series.is_peer, series.name))
+    for start in range(0, len(ordered), SERIES_PER_CHART):
+        yield ordered[start : start + SERIES_PER_CHART]
+
+
+def _longest_first(bars: list[Bar]) -> list[Bar]:
+    return sorted(bars, key=lambda bar: bar.value, reverse=True)
+
+
+def _has_speed(record: Record) -> bool:
+    extents = (record.m, record.n, record.k, record.batch)
+    return speed_counts(record) and is_usable(record.tflops) and min(extents) > 0
+
+
+def _latest(runs: Sequence[Run]) -> list[Record]:
+    latest = {(r.case_id, r.device, r.name): r for run in runs for r in run.results}
+    return list(filter(_has_speed, latest.values()))
+
+
+def _kernel_name(record: Record) -> str:
+    engine = f" ({record.engine})" if record.engine in ("simd", "native") else ""
+    return f"{record.kernel}{engine}" + (" shared USM" if record.usm == "shared" else "")
+
+
+def _terms(record: Record) -> str:
+    return ", ".join(filter(None, terms_of(record).values()))
+
+
+def _by_terms(records: Iterable[Record]) -> dict[tuple[str, str], list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[device_of(record), _terms(record)].append(record)
+    return groups
+
+
+def _by_kernel(records: Iterable[Record]) -> dict[str, list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[_kernel_name(record)].append(record)
+    return groups

@@ -1,0 +1,1 @@
+"""From jobs to records: the worker processes, the check and the timer."""

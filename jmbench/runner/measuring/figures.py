@@ -1,0 +1,74 @@
+"""Turns samples into a record's figures, and refuses those that no hardware could give."""
+
+import dataclasses
+import statistics
+from collections.abc import Sequence
+
+from jmbench.backends.device import Device
+from jmbench.dtypes import ELEMENT_BYTES
+from jmbench.problem import Problem
+from jmbench.record import Record, Status
+from jmbench.runner.case import Case
+from jmbench.runner.measuring.statistics import summarise
+from jmbench.workloads import bytes_moved, workload_of
+
+
+def with_figures(case: Case, processes: Sequence[Record]) -> Record:
+    """Joins what each process measured of a case that went well in all of them."""
+    first = processes[0]
+    if not first.samples_ms:
+        return first
+    timing = summarise([record.samples_ms or [] for record in processes])
+    ms = timing["ms_per_iteration"]
+    ceiling = ceiling_tflops(case.target.device, case.problem)
+    flops = workload_of(case.problem).flops(case.problem)
+    if flops > ceiling * 1e9 * ms:
+        return case.record(
+            Status.FAILED,
+            reason=f"{ms:.3g} ms is above the hardware's peak of at most {ceiling:.0f} TFLOP/s: "
+            "the clock is wrong or the work was not done",
+            blocking=first.blocking,
+        )
+    iterations = sum(record.iterations or 0 for record in processes)
+    stops = {record.stopped_by for record in processes}
+    record = dataclasses.replace(
+        first,
+        **timing,
+        iterations=iterations,
+        wall_ms=sum((r.wall_ms or 0) * (r.iterations or 0) for r in processes) / iterations,
+        stopped_by="budget" if "budget" in stops else first.stopped_by,
+        tflops=flops / ms / 1e9,
+        gbps=bytes_moved(case.problem) / ms / 1e6,
+        peak_tflops=_median([record.peak_tflops for record in processes]),
+        peak_gbps=_median([record.peak_gbps for record in processes]),
+        yardstick_gflops=[each for r in processes for each in r.yardstick_gflops or []] or None,
+        throttling=next(filter(None, (record.throttling for record in processes)), None),
+    )
+    return _on_roofline(record)
+
+
+def ceiling_tflops(device: Device, problem: Problem) -> float:
+    """A bound from the data sheets: a peak measured on a busy machine could be too low."""
+    if device.kind == "cpu":
+        per_clock, ghz = 1024 if device.combinations else 128, 6.0
+    elif device.is_cuda:
+        per_clock, ghz = 8192 if "sm_10" in device.architecture else 4096, 3.0
+    else:
+        per_clock, ghz = 512, 3.5
+    narrow_factor = 4 if ELEMENT_BYTES[problem.dtype] == 1 else 1
+    return device.compute_units * per_clock * narrow_factor * ghz / 1e3
+
+
+def _on_roofline(record: Record) -> Record:
+    if not (record.tflops and record.gbps and record.peak_tflops):
+        return record
+    fraction = record.tflops / record.peak_tflops
+    bound_by = None
+    if record.peak_gbps:
+        bound_by = "memory" if record.gbps / record.peak_gbps > fraction else "compute"
+    return dataclasses.replace(record, peak_fraction=fraction, bound_by=bound_by)
+
+
+def _median(values: list[float | None]) -> float | None:
+    known = [value for value in values if value]
+    return statistics.median(known) if known else None

@@ -1,0 +1,79 @@
+"""The worker process: takes jobs from its parent, and says what it is about to do.
+
+It sends ("calling", index), ("alive", None), ("finished", (index, record)) and ("idle", None).
+"""
+
+import contextlib
+import ctypes
+import faulthandler
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+
+from jmbench.record import Record
+
+PR_SET_PDEATHSIG = 1
+HEARTBEAT_S = 0.25
+
+
+class Reporter:
+    def __init__(self, parent: Connection) -> None:
+        self._parent, self._lock = parent, threading.Lock()
+        self._in_case = False
+        self.has_job = False
+        threading.Thread(target=self._beat, daemon=True).start()
+
+    @contextlib.contextmanager
+    def calling(self, index: int) -> Iterator[None]:
+        self._in_case = True
+        self.send("calling", index)
+        try:
+            yield
+        finally:
+            self._in_case = False
+
+    def finished(self, index: int, record: Record) -> None:
+        self.send("finished", (index, record))
+
+    def send(self, kind: str, content: object = None) -> None:
+        with self._lock:
+            self._parent.send((kind, content))
+
+    def _beat(self) -> None:
+        # Making data and references may be slow, but it is no case's hang.
+        while True:
+            time.sleep(HEARTBEAT_S)
+            if self.has_job and not self._in_case:
+                self.send("alive")
+
+
+def main(descriptor: int, parent_pid: int) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent_pid:
+        return
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    faulthandler.enable(all_threads=False)
+    parent = Connection(descriptor)
+    reporter = Reporter(parent)
+    reporter.has_job = True
+    from jmbench.runner.measuring.job_runner import JobRunner
+
+    while job := parent.recv():
+        reporter.has_job = True
+        JobRunner(job, reporter).run()
+        reporter.has_job = False
+        reporter.send("idle")
+
+
+if __name__ == "__main__":
+    try:
+        main(int(sys.argv[1]), int(sys.argv[2]))
+    except Exception as error:
+        # Leave at once: a driver that has just failed may hang in its exit handlers.
+        print(f"{type(error).__name__}: {error}", file=sys.stderr, flush=True)
+        os._exit(1)

@@ -1,0 +1,1 @@
+"""From options to jobs: which cases there are, and which of them cannot run."""

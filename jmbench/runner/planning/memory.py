@@ -1,0 +1,81 @@
+"""Estimates what cases will allocate, so that one that cannot fit is refused before it starts."""
+
+import dataclasses
+import functools
+
+from jmbench.backends import host
+from jmbench.backends.device import Device
+from jmbench.dtypes import ELEMENT_BYTES
+from jmbench.errors import UnsupportedError
+from jmbench.kernels.planning import plan
+from jmbench.problem import Problem
+from jmbench.runner.case import Case
+from jmbench.workloads import bytes_moved, workload_of
+
+# Read once: the estimate should not move while a sweep is being listed.
+_host_memory = functools.cache(host.available_memory)
+
+
+def require_room_for_operands(problem: Problem, device: Device) -> None:
+    """Comes before planning, whose 64-bit sizes an absurd problem would overflow."""
+    sizes = list(workload_of(problem).operand_bytes(problem).values())
+    if shortage := _shortage(problem, device, sizes, sum(sizes), _harness_bytes(problem)):
+        raise UnsupportedError(shortage)
+
+
+def fit(cases: list[Case]) -> list[Case]:
+    """Skips each case that does not fit beside those before it: a job holds them all at once."""
+    on_device, on_host, fitted = 0, 0, []
+    problems: set[Problem] = set()
+    for case in cases:
+        if not case.skip_reason:
+            sizes = _buffer_sizes(case)
+            if case.cache == "cold" and not problems:
+                sizes.append(max(2 * case.target.device.cache_bytes, 256 << 20))  # the sweep
+            harness = on_host + (0 if case.problem in problems else _harness_bytes(case.problem))
+            total = on_device + sum(sizes)
+            if shortage := _shortage(case.problem, case.target.device, sizes, total, harness):
+                case = dataclasses.replace(case, skip_reason=shortage)
+            else:
+                on_device, on_host = total, harness
+                problems.add(case.problem)
+        fitted.append(case)
+    return fitted
+
+
+def _buffer_sizes(case: Case) -> list[int]:
+    problem = case.problem
+    if case.peer and problem.is_low_bit:
+        problem = dataclasses.replace(problem, dtype="bf16", weights=None)
+    sizes = workload_of(problem).operand_bytes(problem)
+    if case.choice:
+        planned = plan(case.choice, problem, case.target)
+        return [*sizes.values(), planned.weights_bytes, planned.scratch_bytes]
+    widened = 4 // ELEMENT_BYTES[problem.dtype]  # a peer may keep fp32 copies
+    return [sizes["a"] * widened, sizes["b"] * widened, sizes["b"], sizes["c"]]
+
+
+def _harness_bytes(problem: Problem) -> int:
+    """The operands, a copy of one output, one B in float64, and low-bit weights decoded."""
+    decoded = 4 * problem.b_batch if problem.is_low_bit else 0
+    return bytes_moved(problem) + (8 + decoded) * problem.k * problem.n
+
+
+def _shortage(
+    problem: Problem, device: Device, buffers: list[int], on_device: int, on_host: int
+) -> str | None:
+    if device.kind == "cpu":
+        on_host += on_device
+    limits = (
+        (on_host, _host_memory(), "of memory, and this machine has {} free"),
+        (on_device, device.memory_bytes, "of device memory, and the device has {}"),
+        (max(buffers), device.max_allocation_bytes, "in one allocation, and the device allows {}"),
+    )
+    for needed, limit, wording in limits:
+        if limit and needed > limit:
+            return f"{problem.shape} needs {_gib(needed)} {wording.format(_gib(limit))}"
+    return None
+
+
+def _gib(size: int) -> str:
+    return f"{size / 2**30:,.1f} GiB"

@@ -1,0 +1,167 @@
+"""Lists a run's cases, and finds before anything is allocated which of them cannot run."""
+
+import collections
+import dataclasses
+import itertools
+from pathlib import Path
+
+from jmbench.backends.device import Tile
+from jmbench.backends.discovery import find_devices
+from jmbench.errors import InputError, UnavailableError, UnsupportedError
+from jmbench.kernels.custom import choose_from_file, target_for_file, with_sub_group_block
+from jmbench.kernels.planning import Choice, plan
+from jmbench.kernels.selection import choose
+from jmbench.kernels.target import Target
+from jmbench.kernels.tuning import Tuning
+from jmbench.peers import Peer, all_peers
+from jmbench.problem import Problem, RefusedProblem, require_choice
+from jmbench.record import Engine
+from jmbench.runner import parsing
+from jmbench.runner.case import Case, Job
+from jmbench.runner.options import Options
+from jmbench.runner.planning import memory
+from jmbench.runner.planning.problems import list_problems
+
+
+def list_jobs(options: Options) -> list[Job]:
+    """This shard's jobs. Raises if no case of the whole sweep can run."""
+    problems = list_problems(options)
+    sweep = _Sweep(options)
+    targets = find_targets(options)
+    if options.kernel_file:
+        targets = [target_for_file(Path(options.kernel_file), target) for target in targets]
+    caches = parsing.names(options.cache) or ["hot"]
+    parsing.require_within_limit(
+        len(problems) * len(targets) * len(caches) * len(sweep.blockings) * len(sweep.usms)
+    )
+    groups, total = [], 0
+    for target, problem, cache in itertools.product(targets, problems, caches):
+        groups.append(sweep.cases(problem, target, cache))
+        total += len(groups[-1])
+        parsing.require_within_limit(total)
+
+    ours = [case for group in groups for case in group if not case.peer]
+    if not options.list and all(case.skip_reason for case in ours):
+        raise sweep.blocking_error or UnavailableError(ours[0].skip_reason)
+    part, parts = parsing.shard(options.shard)
+    groups = groups[part - 1 :: parts]
+    if options.interleave and groups:
+        groups = [memory.fit([case for group in groups for case in group])]
+    return [Job(group, options) for group in groups]
+
+
+def find_targets(options: Options) -> list[Target]:
+    families = parsing.names(options.emulate)
+    if families and options.require_matrix:
+        raise UnavailableError(
+            "--require-matrix is not met by --emulate, which uses no such hardware"
+        )
+    selectors: list[str | None] = [*parsing.names(options.device)] or ["cpu" if families else None]
+    devices = list(dict.fromkeys(each for selector in selectors for each in find_devices(selector)))
+    if families:
+        if not (cpus := [device for device in devices if device.kind == "cpu"]):
+            raise UnavailableError(f"--emulate runs on the CPU, not on {devices[0].id}")
+        return [Target(cpus[0], family) for family in families]
+    if options.require_matrix:
+        lacking = [device for device in devices if not device.combinations]
+        if lacking == devices or (lacking and selectors != ["all"]):
+            raise UnavailableError(
+                f"--require-matrix: {lacking[0].name} reports no matrix hardware; "
+                "if it has some, the SYCL runtime may be older than the device"
+            )
+        devices = [device for device in devices if device.combinations]
+    return [Target(device) for device in devices]
+
+
+def _wanted_peers(options: Options) -> dict[str, Peer]:
+    if not (names := parsing.names(options.peer)):
+        return all_peers() if options.peers else {}
+    known = sorted({peer.name for peer in all_peers().values()})
+    for name in names:
+        require_choice(Engine.PEER, name, known)
+    return {key: peer for key, peer in all_peers().items() if peer.name in names}
+
+
+class _Sweep:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._tuning = None if options.no_tuned else Tuning()
+        self._wanted_peers = _wanted_peers(options)
+        self._seen: collections.Counter[str] = collections.Counter()
+        self.blockings = parsing.blockings(options.blocking)
+        self.usms = parsing.names(options.usm) or ["device"]
+        self.blocking_error: InputError | None = None
+
+    def cases(self, listed: Problem | RefusedProblem, target: Target, cache: str) -> list[Case]:
+        problem = listed.problem if isinstance(listed, RefusedProblem) else listed
+        blank = Case(problem, target, cache=cache)
+        try:
+            if isinstance(listed, RefusedProblem):
+                raise UnsupportedError(listed.reason)
+            memory.require_room_for_operands(problem, target.device)
+            cases = memory.fit(self._ours(blank) + self._peers(blank))
+        except UnsupportedError as error:
+            cases = [dataclasses.replace(blank, skip_reason=str(error))]
+        return [self._numbered(case) for case in cases]
+
+    def _ours(self, blank: Case) -> list[Case]:
+        cases = []
+        for blocking in self.blockings:
+            fixed = {name: value for name, value in blocking.items() if name != "sg"}
+            for choice in self._choices(blank, blocking.get("sg")):
+                choice = dataclasses.replace(choice, fixed=fixed)
+                reason = self._refusal(choice, blank)
+                cases += [
+                    dataclasses.replace(blank, choice=choice, usm=usm, skip_reason=reason)
+                    for usm in self.usms
+                ]
+        return cases
+
+    def _choices(self, blank: Case, sub_group_block: Tile | None) -> list[Choice]:
+        problem, target = blank.problem, blank.target
+        patterns, users_file = parsing.names(self._options.kernel), self._options.kernel_file
+        choices = choose_from_file(Path(users_file), problem, target) if users_file else []
+        if patterns or not users_file:
+            choices += choose(problem, target, patterns, self._tuning)
+        if self._options.require_matrix and not (patterns or users_file):
+            choices = [
+                choice for choice in choices if choice.kernel.engine != Engine.SIMD
+            ] or choices
+        if sub_group_block:
+            return [with_sub_group_block(choice, sub_group_block) for choice in choices]
+        return choices
+
+    def _refusal(self, choice: Choice, blank: Case) -> str | None:
+        kernel = choice.kernel
+        if (
+            self._options.require_matrix
+            and not self._options.kernel
+            and kernel.engine == Engine.SIMD
+        ):
+            return f"--require-matrix: the matrix unit has no kernel for {blank.problem.dtype}"
+        if unknown := sorted(choice.fixed.keys() - kernel.knobs.keys()):
+            reason = (
+                f"{kernel.name} has no {unknown[0]}; choose from {', '.join(['sg', *kernel.knobs])}"
+            )
+        elif refusal := plan(choice, blank.problem, blank.target).refusal:
+            reason = f"{kernel.name}: {refusal}"
+        else:
+            return None
+        if choice.fixed:
+            self.blocking_error = self.blocking_error or InputError(f"--blocking: {reason}")
+        return reason
+
+    def _peers(self, blank: Case) -> list[Case]:
+        return [
+            dataclasses.replace(
+                blank,
+                peer=key,
+                skip_reason=None if peer.is_installed() else f"not installed: {peer.how_to_get}",
+            )
+            for key, peer in self._wanted_peers.items()
+            if blank.problem.op in peer.ops and peer.runs_on(blank.target.device)
+        ]
+
+    def _numbered(self, case: Case) -> Case:
+        self._seen[case.id] += 1
+        return dataclasses.replace(case, occurrence=self._seen[case.id])

@@ -1,0 +1,1 @@
+"""GEMM with a bias and an activation, on plain or quantised weights."""

@@ -1,0 +1,35 @@
+"""The seeded streams of values that every workload's data is drawn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jmbench.contender import Array
+
+# No zero among them, so that no term of a sum can go missing unseen.
+SMALL_INTEGERS = np.array([-3, -2, -1, 1, 2, 3])
+TABLE_BITS = 10
+CHUNK = 2**16
+
+
+@dataclass(frozen=True)
+class Source:
+    """Element i is picked from the table by a hash of i and the key.
+
+    That is quicker than drawing and rounding each one, and a reproducer can repeat it in C++.
+    """
+
+    table: Array
+    key: int
+
+    def draw(self, count: int) -> Array:
+        values = np.empty(count, self.table.dtype)
+        offsets = np.arange(min(count, CHUNK), dtype=np.uint32)
+        for start in range(0, count, CHUNK):
+            part = values[start : start + CHUNK]
+            bits = offsets[: part.size] + np.uint32(start % 2**32)
+            for multiplier in (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35):
+                bits ^= np.uint32(self.key) ^ (bits >> 15)
+                bits *= np.uint32(multiplier)
+            self.table.take(bits >> (32 - TABLE_BITS), out=part, mode="wrap")
+        return values

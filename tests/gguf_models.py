@@ -1,0 +1,31 @@
+"""A small GGUF model."""
+
+import gguf
+import numpy as np
+from gguf import GGMLQuantizationType as Ggml
+
+TENSORS = {
+    "blk.0.attn_q.weight": (Ggml.Q4_K, 8, 256),
+    "blk.1.attn_q.weight": (Ggml.Q4_K, 8, 256),
+    "blk.0.ffn_down.weight": (Ggml.Q6_K, 8, 256),
+    "blk.0.ffn_up_exps.weight": (Ggml.MXFP4, 4, 6, 64),
+    "blk.0.attn_norm.weight": (Ggml.F32, 256),
+    "output.weight": (Ggml.F16, 5, 16),
+    "blk.0.attn_v.weight": (Ggml.IQ4_XS, 2, 256),
+}
+
+
+def write_model(path, endianess=gguf.GGUFEndian.LITTLE):
+    writer = gguf.GGUFWriter(path, "llama", endianess=endianess)
+    writer.add_token_list(["a", "é", ""])
+    writer.add_token_scores([0.0, 1.0, 2.0])
+    writer.add_array("nested", [[1, 2], [3]])
+    writer.add_bool("flag", True)
+    for name, (kind, *shape) in TENSORS.items():
+        data = np.zeros(gguf.quant_shape_to_byte_shape(shape, kind), np.uint8)
+        writer.add_tensor(name, data, raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path

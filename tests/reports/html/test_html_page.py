@@ -1,0 +1,84 @@
+from html.parser import HTMLParser
+
+import pytest
+from made_up import AWKWARD_NAMES, peer, record, run
+
+from jmbench.reports.html import charts
+from jmbench.reports.html.page import render_page
+from jmbench.reports.text import printable
+
+PEAKS = {"peak_tflops": 2.0, "peak_gbps": 50.0}
+
+
+class Page(HTMLParser):
+    def __init__(self, runs):
+        super().__init__()
+        self.tags, self.attributes, self.texts = [], [], []
+        self.feed(render_page(runs))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.attributes += attrs
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+    @property
+    def sections(self):
+        return [value[1:] for name, value in self.attributes if name == "href"]
+
+
+def sweep(day, name=None, **environment):
+    records = (
+        make(size / ms, size=size, name=name, **PEAKS)
+        for size in (512, 1024)
+        for make, ms in ((record, 512), (peer, 256))
+    )
+    return run(*records, day=day, **environment)
+
+
+def test_a_section_appears_when_there_is_something_to_draw():
+    assert Page([run()]).sections == ["results", "environment"]
+    assert Page([run(record(engine="emulated"))]).sections == ["results", "environment"]
+    assert Page([run(record())]).sections == ["speed", "results", "environment"]
+    drawn = Page([sweep(1), sweep(2)]).sections[:4]
+    assert drawn == ["speed", "against-peers", "roofline", "history"]
+
+
+@pytest.mark.parametrize("name", [*AWKWARD_NAMES, '"><img src=x>'])
+def test_a_name_stays_text_and_nothing_is_fetched(name):
+    fault = record(None, kernel=name, device=name, status="failed", reason=name, reproduce=name)
+    page = Page([sweep(1, name, command=name, compiler=name), sweep(2, name), run(fault, day=3)])
+    assert printable(name, keep_lines=True) in page.texts
+    assert not {"script", "img", "link"}.intersection(page.tags)
+    assert "src" not in dict(page.attributes)
+    assert "".join(page.texts).replace("\n", "").isprintable()
+
+
+def test_speed_is_the_latest_with_its_interval():
+    (plot,) = charts.speed_charts([run(record(9)), sweep(2)])
+    ours, theirs = plot.series
+    assert [point.x for point in ours.points] == pytest.approx([512, 1024])
+    tflops = 2 * 512**3 / 1e9
+    assert ours.points[0][1:4] == pytest.approx((tflops, tflops / 1.01, tflops / 0.99))
+    assert theirs.is_peer
+    assert plot.x.place(1024) - 0.5 == pytest.approx(0.5 - plot.x.place(512))
+
+
+def test_kernels_are_ranked_against_the_fastest_peer():
+    (chart,) = charts.peer_charts([sweep(1)])
+    assert [(bar.name, bar.label) for bar in chart.bars] == [
+        ("amx", "2.00x (2)"),
+        ("torch", "1.00x (2)"),
+    ]
+
+
+def test_the_roofline_places_a_case_by_its_intensity():
+    (plot,) = charts.roofline_charts([run(record(tflops=1.0, gbps=8.0, **PEAKS))])
+    assert plot.series[0].points[0][:2] == (125, 1)
+    assert plot.roofs[0][:2] == (40, 2)
+
+
+def test_history_starts_with_what_moved_most():
+    runs = [run(record(1), record(ms, size=64), day=day) for day, ms in ((1, 1), (2, 3))]
+    assert [plot.title for plot in charts.history_charts(runs)] == ["64x64x64", "512x512x512"]

@@ -1,0 +1,147 @@
+"""The stop rule, the rounds and the figures, on made-up samples and a made-up clock."""
+
+import dataclasses
+import hashlib
+import threading
+
+import numpy as np
+import pytest
+from support import target_of
+
+from jmbench.contender import Sample
+from jmbench.problem import Problem
+from jmbench.runner.case import Case
+from jmbench.runner.measuring import timer as timer_module
+from jmbench.runner.measuring.figures import with_figures
+from jmbench.runner.measuring.statistics import StopRule, median_interval, summarise
+from jmbench.runner.measuring.timer import Stopwatch, Timer
+
+
+class Bench:
+    """Contenders that advance a clock instead of working."""
+
+    def __init__(self):
+        self.now, self.calls, self.rng = 0.0, [], np.random.default_rng(0)
+
+    def perf_counter(self):
+        return self.now
+
+    def watch(self, name, ms, noise=0.0, **terms):
+        def sample(iterations):
+            each = ms * float(np.exp(noise * self.rng.standard_normal()))
+            self.now += each * iterations / 1e3
+            self.calls.append(name)
+            return Sample(each, each)
+
+        return Stopwatch(sample, **terms)
+
+    def measure(self, watches, budget_s=1.0, iterations=None):
+        timer = Timer(StopRule(budget_s), iterations)
+        for watch in watches:
+            timer.warm_up(watch)
+        self.calls.clear()
+        timer.measure(watches)
+
+    @property
+    def turns(self):
+        return [
+            name
+            for name, before in zip(self.calls, [None, *self.calls], strict=False)
+            if name != before
+        ]
+
+
+@pytest.fixture
+def bench(monkeypatch):
+    bench = Bench()
+    monkeypatch.setattr(timer_module, "time", bench)
+    monkeypatch.setattr(timer_module, "wait_for_idle_threads", lambda: bench.calls.append("idle"))
+    return bench
+
+
+def test_steady_samples_stop_on_the_interval_and_noisy_ones_on_the_budget(bench):
+    steady, noisy = bench.watch("steady", 3, 0.005), bench.watch("noisy", 3, 0.8)
+    bench.measure([steady])
+    bench.measure([noisy])
+    assert (steady.stopped_by, steady.rounds) == ("interval", 5)
+    assert noisy.stopped_by == "budget"
+    assert 1 <= noisy.spent_s < 1.1
+    assert not summarise([steady.samples_ms])["noisy"]
+    assert summarise([noisy.samples_ms])["noisy"]
+
+
+def test_contenders_alternate_and_wait_for_another_librarys_threads(bench):
+    ours = [bench.watch(name, 3, thread_pool="sycl") for name in "ab"]
+    bench.measure([*ours, bench.watch("peer", 3, thread_pool="blas")])
+    rounds = "idle a b idle peer | idle b idle peer idle a | idle peer idle a b | a b idle peer"
+    assert bench.turns[:18] == rounds.replace("|", "").split()[:18]
+
+
+def test_a_steady_contender_keeps_a_noisy_one_company(bench):
+    steady, noisy = bench.watch("steady", 3), bench.watch("noisy", 3, 0.8)
+    bench.measure([steady, noisy])
+    assert steady.rounds >= noisy.rounds - 1 > 10
+
+
+def test_a_slow_contender_still_gives_three_samples(bench):
+    slow = bench.watch("slow", 5000)
+    bench.measure([slow])
+    assert (len(slow.samples_ms), slow.stopped_by) == (3, "budget")
+
+
+@pytest.mark.parametrize("ms", [0.01, 30])
+@pytest.mark.parametrize("count", [1, 2, 7, 1000])
+def test_a_fixed_count_is_exact(bench, count, ms):
+    watch = bench.watch("a", ms)
+    bench.measure([watch], iterations=count)
+    assert (watch.iterations, watch.stopped_by) == (count, "iterations")
+
+
+def test_the_interval_holds_the_true_median_95_times_in_100():
+    rng = np.random.default_rng(1)
+    for count in (10, 25, 200):
+        intervals = [median_interval(rng.lognormal(size=count).tolist()) for _ in range(1000)]
+        assert 0.92 <= np.mean([low <= 1 <= high for low, high in intervals]) <= 0.995
+
+
+def test_processes_that_disagree_widen_the_interval():
+    summary = summarise([[1.0] * 50, [1.0] * 50, [1.3] * 10])
+    assert summary["process_medians_ms"] == [1.0, 1.0, 1.3]
+    assert (summary["ms_per_iteration"], summary["ci_high_ms"]) == (1.0, 1.3)
+
+
+def figures(problem, ms, **peaks):
+    case = Case(problem, target_of())
+    return with_figures(case, [case.record("passed", samples_ms=[ms] * 3, iterations=3, **peaks)])
+
+
+def test_a_figure_above_the_hardwares_peak_is_an_error():
+    record = figures(Problem(2048, 2048, 2048), 0.001)
+    assert (record.status, record.ms_per_iteration) == ("failed", None)
+    assert "above the hardware's peak" in record.reason
+
+
+def test_rates_and_the_place_on_the_roofline():
+    square = Problem(1000, 1000, 1000)
+    record = figures(square, 20.0, peak_tflops=0.2, peak_gbps=10.0)
+    assert (record.tflops, record.gbps) == pytest.approx((0.1, 0.4))
+    assert (record.peak_fraction, record.bound_by) == (pytest.approx(0.5), "compute")
+    skinny = dataclasses.replace(square, m=1)
+    assert figures(skinny, 0.5, peak_tflops=0.2, peak_gbps=10.0).bound_by == "memory"
+
+
+def test_a_busy_thread_is_seen_and_an_ended_one_is_not():
+    done, block = threading.Event(), bytes(32 << 20)
+
+    def hash_until_done():  # hashing releases the interpreter's lock, as a library's threads do
+        while not done.is_set():
+            hashlib.sha256(block)
+
+    thread = threading.Thread(target=hash_until_done)
+    thread.start()
+    seen = any(timer_module._other_threads_are_running() for _ in range(1000))
+    done.set()
+    thread.join()
+    timer_module.wait_for_idle_threads()
+    assert seen
+    assert not all(timer_module._other_threads_are_running() for _ in range(1000))
