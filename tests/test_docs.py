@@ -121,3 +121,14 @@ def test_links_and_cited_results_exist(page):
         assert target.exists() and (not anchor or anchor in anchors_of(target)), (path, anchor)
     for name in re.findall(r"\b(?:amx|h100|simd)[\w-]*\.json", text):
         assert any(ROOT.glob(f"results/reference/{name}")) or any(ROOT.glob(f"jmbench/**/{name}"))
+
+
+def test_the_readme_shows_real_output(capsys):
+    cli.main(["report", str(ROOT / "results/reference/amx-classic.json")], standalone_mode=False)
+    assert ("text", capsys.readouterr().out) in blocks_of(ROOT / "README.md")
+
+
+def test_every_reference_file_is_cited():
+    manual = "".join(page.read_text() for page in PAGES)
+    names = [path.name for path in (ROOT / "results/reference").iterdir()]
+    assert not [name for name in names if f"results/reference/{name})" not in manual]
