@@ -15,6 +15,14 @@ from jmbench.backends.sycl import HUGE_PAGE
 from jmbench.contender import GUARD_BYTES, POISON, Array, Output, Sample, between_guards
 from jmbench.peers import _openmp
 
+# Without one of these flags, a CPU runs the type more slowly than fp32.
+FLAGS_OF_16_BIT_TYPES = {"bf16": {"avx512_bf16", "amx_bf16"}, "fp16": {"amx_fp16"}}
+
+
+def fastest_input_type(dtype: str) -> str:
+    """The type itself if this CPU multiplies it, and else fp32, which holds the same values."""
+    return dtype if FLAGS_OF_16_BIT_TYPES.get(dtype, set()) & host.cpu_flags() else "fp32"
+
 
 def time_runs(
     run: Callable[[int], object],
@@ -28,7 +36,7 @@ def time_runs(
     for count in [1] * iterations if cold else [iterations]:
         if cold:
             empty_caches()
-        with _openmp.leading(openmp):
+        with _openmp.on_primary_core(openmp):
             start = time.perf_counter()
             run(count)
             seconds += time.perf_counter() - start
@@ -59,7 +67,8 @@ class HostBuffer:
             with contextlib.suppress(OSError):  # a kernel may be built without them
                 pages.madvise(mmap.MADV_HUGEPAGE)
         spare = np.frombuffer(pages, np.uint8)
-        self.bytes = spare[-spare.ctypes.data % alignment :][:size]
+        start = -spare.ctypes.data % alignment
+        self.bytes = spare[start : start + size]
         self.address = int(self.bytes.ctypes.data)
 
     def write(self, data: Array, offset: int = 0) -> None:

@@ -20,8 +20,8 @@ def loading() -> Iterator[None]:
     """
     cores = os.sched_getaffinity(0)
     is_users_choice = any(name in os.environ for name in BINDING_VARIABLES)
-    settings = {"OMP_PROC_BIND": "close", "OMP_PLACES": ",".join(f"{{{c}}}" for c in sorted(cores))}
-    added = {} if is_users_choice else settings
+    places = ",".join(f"{{{core}}}" for core in sorted(cores))
+    added = {} if is_users_choice else {"OMP_PROC_BIND": "close", "OMP_PLACES": places}
     os.environ.update(added)
     try:
         yield
@@ -32,8 +32,8 @@ def loading() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def leading(openmp: ctypes.CDLL | None) -> Iterator[None]:
-    """Keeps this thread on the core that its team leaves free, if the team is bound."""
+def on_primary_core(openmp: ctypes.CDLL | None) -> Iterator[None]:
+    """Keeps this thread, the team's primary one, on its own core, if the team is bound."""
     cores = os.sched_getaffinity(0)
     if openmp and openmp.omp_get_proc_bind() and (count := openmp.omp_get_place_num_procs(0)):
         place = (ctypes.c_int * count)()

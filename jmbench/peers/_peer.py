@@ -37,7 +37,11 @@ def is_cpu_or_intel_gpu(device: Device) -> bool:
     return is_cpu(device) or device.architecture.startswith("intel_gpu")
 
 
-def type_notes(problem: Problem, dtype: str, out_dtype: str) -> list[str]:
-    """Says where the types that a peer runs differ from those asked for."""
-    notes = [f"{dtype} inputs"] if dtype != problem.dtype else []
-    return notes + ([f"{out_dtype} output"] if out_dtype != problem.out_dtype else [])
+def terms_note(problem: Problem, dtype: str, out_dtype: str, *remarks: str) -> str | None:
+    """A row's note: where the types that a peer runs differ from those asked for, then the rest."""
+    notes = []
+    if dtype != problem.dtype:
+        notes.append(f"{dtype} inputs")
+    if out_dtype != problem.out_dtype:
+        notes.append(f"{out_dtype} output")
+    return "; ".join([*notes, *remarks]) or None

@@ -25,21 +25,23 @@ from jmbench.contender import (
     as_stored,
     between_guards,
 )
-from jmbench.dtypes import ELEMENT_BYTES, FP8_TYPES, numpy_type
+from jmbench.dtypes import ELEMENT_BYTES, FORMATS, FP8_TYPES, numpy_type
 from jmbench.errors import UnsupportedError
 from jmbench.peers._cuda import cuda_backend
 from jmbench.peers._peer import Peer
 from jmbench.peers.cublaslt import api as lt
-from jmbench.problem import Problem
+from jmbench.problem import Epilogue, Problem
 from jmbench.workloads.gemm.sizes import operand_bytes
 
-ALGORITHMS = 8  # for each layout of B, and in FP8 for each way of summing
+ALGORITHMS = 8  # for each layout of B, and in FP8 for each way of accumulating
 WORKSPACE_BYTES = 64 << 20
 ROW_ALIGNMENT = 16
 SCALE_BYTES = 16  # a float, and padding that aligns the next
-TRIAL_ROUNDS, TRIAL_MS = 5, 0.5
+TRIAL_ROUNDS = 5
+TRIAL_MS = 0.5  # what one candidate gets in a round
+MOST_TRIAL_ITERATIONS = 20
 GELU_BOUND = 2e-3  # it uses the hardware's approximate tanh
-# Its fast FP8 sums keep 14 bits for all of K. Beyond this K they fail the check.
+# Fast FP8 accumulation keeps 14 bits for all of K. Beyond this K it fails the check.
 MOST_FAST_K = 8192
 
 
@@ -54,8 +56,7 @@ class Candidate:
 
 class CublasLt:
     def __init__(self, problem: Problem, device: Device) -> None:
-        if problem.epilogue not in lt.EPILOGUES:
-            raise UnsupportedError(f"cuBLASLt has no fused {problem.epilogue}")
+        self._epilogue = lt.epilogue_flags(problem.activation, problem.bias)
         if problem.dtype == problem.b_format == "e5m2":
             raise UnsupportedError("cuBLASLt does not multiply e5m2 by e5m2")
         self._problem, self._backend = problem, cuda_backend(device)
@@ -75,8 +76,8 @@ class CublasLt:
         self._candidates = [
             candidate
             for letter in "tn"
-            for fast_sums in ([False, True] if may_be_fast else [False])
-            for candidate in self._offers(letter, fast_sums)
+            for fast_accum in ([False, True] if may_be_fast else [False])
+            for candidate in self._candidates_for(letter, fast_accum)
         ]
         if not self._candidates:
             raise UnsupportedError("cuBLASLt has no algorithm for this problem")
@@ -95,7 +96,7 @@ class CublasLt:
         self._best.clear()  # the data's values change the power drawn, and so maybe the winner
         return Terms(
             note=f"cuBLASLt {lt.version()}, best of {len(self._candidates)} algorithms",
-            activation_bound=GELU_BOUND if self._problem.epilogue == "gelu" else None,
+            activation_bound=GELU_BOUND if self._problem.activation == Epilogue.GELU else None,
         )
 
     def poison_output(self) -> None:
@@ -118,13 +119,13 @@ class CublasLt:
     def _pitch(self, columns: int) -> int:
         return columns + -columns % (ROW_ALIGNMENT // ELEMENT_BYTES[self._problem.dtype])
 
-    def _offers(self, b_letter: str, fast_sums: bool) -> list[Candidate]:
+    def _candidates_for(self, b_letter: str, fast_accum: bool) -> list[Candidate]:
         problem = self._problem
         rows, columns = (problem.n, problem.k) if b_letter == "t" else (problem.k, problem.n)
         pitch = self._pitch(columns)
         b_shape = (problem.b_batch, rows, columns)
         b_layout = lt.layout(problem.b_format, b_shape, pitch, problem.batch)
-        operation = self._operation(b_letter, fast_sums)
+        operation = self._operation(b_letter, fast_accum)
         preference = lt.Descriptor("MatmulPreference")
         preference.set(lt.MOST_WORKSPACE, c_size_t(WORKSPACE_BYTES))
         if ELEMENT_BYTES[problem.out_dtype] == 2:  # 16-bit partial sums would fail the check
@@ -142,27 +143,26 @@ class CublasLt:
         b, timer = self._b[b_letter], self._backend.timer
         return [Candidate(operation, b_layout, b, each, timer()) for each in found[: count.value]]
 
-    def _operation(self, b_letter: str, fast_sums: bool) -> lt.Descriptor:
+    def _operation(self, b_letter: str, fast_accum: bool) -> lt.Descriptor:
         problem = self._problem
-        sums = lt.TYPES["int32" if problem.dtype == "int8" else "fp32"]
-        operation = lt.Descriptor("MatmulDesc", lt.COMPUTE_TYPES[problem.dtype], sums)
+        accumulator = lt.TYPES[FORMATS[problem.dtype].accumulator]
+        operation = lt.Descriptor("MatmulDesc", lt.compute_type(problem.dtype), accumulator)
         operation.set(lt.TRANSPOSE_FIRST, c_int(b_letter == "t"))
         operation.set(lt.TRANSPOSE_SECOND, c_int(problem.layout[0] == "t"))
-        epilogue = lt.EPILOGUES[problem.epilogue] | lt.WITH_BIAS * problem.bias
-        operation.set(lt.EPILOGUE, c_int(epilogue or lt.NO_EPILOGUE))
+        operation.set(lt.EPILOGUE, c_int(self._epilogue))
         if problem.bias:
             operation.set(lt.BIAS_POINTER, c_void_p(self._bias.address))
-            operation.set(lt.BIAS_TYPE, c_int(sums))
+            operation.set(lt.BIAS_TYPE, c_int(accumulator))
         if problem.dtype in FP8_TYPES:
             operation.set(lt.SCALE_OF_FIRST, c_void_p(self._scales.address + SCALE_BYTES))
             operation.set(lt.SCALE_OF_SECOND, c_void_p(self._scales.address))
-            operation.set(lt.FAST_SUMS, ctypes.c_int8(fast_sums))
+            operation.set(lt.FAST_ACCUM, ctypes.c_int8(fast_accum))
         return operation
 
     def _fastest(self, cold: bool) -> Candidate:
         """By the median of alternating rounds."""
         quickest_ms = min(self._time(candidate, 1, cold).ms for candidate in self._candidates)
-        count = 1 if cold else min(max(round(TRIAL_MS / quickest_ms), 1), 20)
+        count = 1 if cold else min(max(round(TRIAL_MS / quickest_ms), 1), MOST_TRIAL_ITERATIONS)
         rounds = [
             [self._time(candidate, count, cold).ms for candidate in self._candidates]
             for _ in range(TRIAL_ROUNDS)
@@ -188,13 +188,14 @@ def _write(buffer: CudaBuffer, values: Array) -> None:
     buffer.write(np.ascontiguousarray(values).reshape(-1).view(np.uint8))
 
 
-PEER = Peer(
-    name="cublaslt",
-    summary="cuBLASLt's fastest algorithm, with its fused epilogue",
-    how_to_get="pip install nvidia-cublas",
-    runs_on=lambda device: device.is_cuda,
-    is_installed=lambda: lt.library() is not None,
-    open=CublasLt,
-    has_fp8=True,
-)
-PEERS = {"cublaslt": PEER}
+PEERS = {
+    "cublaslt": Peer(
+        name="cublaslt",
+        summary="cuBLASLt's fastest algorithm, with its fused epilogue",
+        how_to_get="pip install nvidia-cublas",
+        runs_on=lambda device: device.is_cuda,
+        is_installed=lambda: lt.library() is not None,
+        open=CublasLt,
+        has_fp8=True,
+    )
+}

@@ -4,9 +4,10 @@ import ctypes
 import functools
 import weakref
 from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
-from typing import Any
+from typing import Any, assert_never
 
 from jmbench.errors import JmbenchError, UnsupportedError
+from jmbench.problem import Epilogue
 
 # These numbers are those of cublasLt.h and library_types.h.
 TYPES = {
@@ -19,11 +20,10 @@ TYPES = {
     "e4m3": 28,
     "e5m2": 29,
 }
-COMPUTE_TYPES = {"bf16": 68, "fp16": 68, "fp32": 68, "tf32": 77, "int8": 72, "e4m3": 68, "e5m2": 68}
-EPILOGUES = {"none": 0, "relu": 2, "gelu": 32}
-NO_EPILOGUE, WITH_BIAS = 1, 4
+COMPUTE_32F, COMPUTE_32I, COMPUTE_32F_FAST_TF32 = 68, 72, 77
+EPILOGUE_DEFAULT, EPILOGUE_RELU, EPILOGUE_BIAS, EPILOGUE_GELU = 1, 2, 4, 32
 TRANSPOSE_FIRST, TRANSPOSE_SECOND, EPILOGUE, BIAS_POINTER, BIAS_TYPE = 3, 4, 7, 8, 26
-SCALE_OF_FIRST, SCALE_OF_SECOND, FAST_SUMS = 17, 18, 25
+SCALE_OF_FIRST, SCALE_OF_SECOND, FAST_ACCUM = 17, 18, 25
 BATCH_COUNT, BATCH_STRIDE = 5, 6
 MOST_WORKSPACE, REDUCTIONS, REDUCE_IN_COMPUTE_TYPE = 1, 3, 2
 INVALID_VALUE, NOT_SUPPORTED = 7, 15
@@ -61,6 +61,25 @@ def call(function: str, *arguments: Any) -> None:
 def version() -> str:
     major, rest = divmod(library().cublasLtGetVersion(), 10000)
     return f"{major}.{rest // 100}.{rest % 100}"
+
+
+def compute_type(dtype: str) -> int:
+    return {"tf32": COMPUTE_32F_FAST_TF32, "int8": COMPUTE_32I}.get(dtype, COMPUTE_32F)
+
+
+def epilogue_flags(epilogue: Epilogue, has_bias: bool) -> int:
+    bias = EPILOGUE_BIAS if has_bias else 0
+    match epilogue:
+        case Epilogue.NONE:
+            return bias or EPILOGUE_DEFAULT
+        case Epilogue.RELU:
+            return bias | EPILOGUE_RELU
+        case Epilogue.GELU:
+            return bias | EPILOGUE_GELU
+        case Epilogue.GELU_ERF | Epilogue.SILU:
+            raise UnsupportedError(f"cuBLASLt has no fused {epilogue}")
+        case _:
+            assert_never(epilogue)
 
 
 class Descriptor:

@@ -6,7 +6,7 @@ import multiprocessing
 import subprocess
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 
@@ -24,9 +24,9 @@ from jmbench.contender import (
     between_guards,
 )
 from jmbench.errors import UnavailableError, UnsupportedError
-from jmbench.peers._peer import Peer, is_cpu_or_intel_gpu, type_notes
+from jmbench.peers._peer import Peer, is_cpu_or_intel_gpu, terms_note
 from jmbench.peers.dpex import environment
-from jmbench.problem import Problem
+from jmbench.problem import Epilogue, Problem
 
 SCRIPT = Path(__file__).with_name("helper.py")
 
@@ -78,7 +78,7 @@ class DpexGemm:
         self._problem, self._device = problem, device
         self._shape = (problem.batch, problem.m, problem.n)
         self._ask = functools.partial(helper_for(device).ask, id(self))
-        self._ask("open", self._shape, GUARD_BYTES, problem.epilogue)
+        self._ask("open", self._shape, GUARD_BYTES, _helpers_name(problem.activation))
 
     def prepare(self, operands: Operands) -> Terms:
         problem = self._problem
@@ -88,7 +88,7 @@ class DpexGemm:
         pack_ms = (time.perf_counter() - start) * 1e3 if problem.layout[1] == "t" else None
         bias = np.zeros(problem.n) if operands.bias is None else operands.bias
         self._ask("prepare", *map(_portable, (a, b, bias)), problem.layout[0] == "t")
-        return Terms(pack_ms=pack_ms, note="; ".join(type_notes(problem, "fp32", "fp32")) or None)
+        return Terms(pack_ms=pack_ms, note=terms_note(problem, "fp32", "fp32"))
 
     def poison_output(self) -> None:
         self._ask("fill", POISON)
@@ -108,6 +108,15 @@ class DpexGemm:
 
     def close(self) -> None:
         self._ask("close")
+
+
+def _helpers_name(epilogue: Epilogue) -> str:
+    """The helper cannot import jmbench, so this lists what its `activate` knows."""
+    match epilogue:
+        case Epilogue.NONE | Epilogue.RELU | Epilogue.GELU | Epilogue.GELU_ERF | Epilogue.SILU:
+            return epilogue.value
+        case _:
+            assert_never(epilogue)
 
 
 def _portable(array: Array) -> tuple[bytes, tuple[int, ...]]:

@@ -24,15 +24,16 @@ import numpy as np
 from numba_dpex import kernel_api as kapi
 
 PR_SET_PDEATHSIG = 1
-QUICK_S = 0.02
+QUICK_S = 0.02  # under this, waking the threads would show in a call's time
 LONGEST_SETTLING_S = 0.5
+POLL_S = 0.0005
 SIDE = 16  # a work-group is SIDE by SIDE work-items
-ROWS, COLUMNS = 8, 4  # of C, which each work-item sums in registers
+ROWS, COLUMNS = 8, 4  # of C, which each work-item accumulates in registers
 TILE_M, TILE_N, TILE_K = SIDE * ROWS, SIDE * COLUMNS, 32
 EPILOGUES = ("none", "relu", "gelu", "gelu_erf", "silu")
 NONE, RELU, GELU, GELU_ERF, SILU = range(len(EPILOGUES))
 # A bare literal would be a float64, and would drag the arithmetic with it.
-ZERO, HALF, ONE, ROOT_HALF = map(np.float32, (0, 0.5, 1, math.sqrt(0.5)))
+ZERO, HALF, ONE, ROOT_HALF, NAN = map(np.float32, (0, 0.5, 1, math.sqrt(0.5), math.nan))
 LINEAR, CUBIC = (np.float32(2 * math.sqrt(2 / math.pi) * term) for term in (1, 0.044715))
 
 
@@ -44,7 +45,11 @@ def activate(x: Any, epilogue: int) -> Any:
         return max(x, ZERO)
     if epilogue == GELU_ERF:
         return HALF * x * (ONE + math.erf(x * ROOT_HALF))
-    return x / (ONE + math.exp(-x if epilogue == SILU else -x * (LINEAR + CUBIC * x * x)))
+    if epilogue == GELU:
+        return x / (ONE + math.exp(-x * (LINEAR + CUBIC * x * x)))
+    if epilogue == SILU:
+        return x / (ONE + math.exp(-x))
+    return NAN  # a kernel cannot raise, but this fails the check
 
 
 @dpex.kernel
@@ -58,7 +63,7 @@ def gemm(
     group = item.get_group()
     left, top = group.get_group_id(0) * TILE_N, group.get_group_id(1) * TILE_M
     a_matrix, b_matrix = matrix % a.shape[0], matrix % b.shape[0]
-    sums = kapi.PrivateArray((ROWS, COLUMNS), np.float32, fill_zeros=True)
+    accumulators = kapi.PrivateArray((ROWS, COLUMNS), np.float32, fill_zeros=True)
     for step in range((k + TILE_K - 1) // TILE_K):
         for i in range(TILE_M // SIDE):
             for j in range(TILE_K // SIDE):
@@ -75,13 +80,13 @@ def gemm(
             for i in range(ROWS):
                 value = a_tile[(i * SIDE + y) * TILE_K + inner]
                 for j in range(COLUMNS):
-                    sums[i, j] += value * b_tile[inner * TILE_N + j * SIDE + x]
+                    accumulators[i, j] += value * b_tile[inner * TILE_N + j * SIDE + x]
         kapi.group_barrier(group)
     for i in range(ROWS):
         for j in range(COLUMNS):
             row, column = top + i * SIDE + y, left + j * SIDE + x
             if row < m and column < n:
-                c[matrix, row, column] = activate(sums[i, j] + bias[column], epilogue)
+                c[matrix, row, column] = activate(accumulators[i, j] + bias[column], epilogue)
 
 
 @dpex.dpjit
@@ -134,7 +139,7 @@ def wait_for_idle_threads() -> None:
             others = [task for task in Path("/proc/self/task").iterdir() if task.name != ours]
             if all(") R " not in (task / "stat").read_text() for task in others):
                 return
-        time.sleep(0.0005)
+        time.sleep(POLL_S)
 
 
 def default_queue(device: str) -> Any:

@@ -22,10 +22,10 @@ from jmbench.contender import (
     as_stored,
     between_guards,
 )
-from jmbench.dtypes import accumulator_type, numpy_type
+from jmbench.dtypes import FORMATS, accumulator_type, numpy_type
 from jmbench.errors import UnsupportedError
 from jmbench.peers._host import HostBuffer, time_runs
-from jmbench.peers._peer import Peer, is_cpu_or_intel_gpu, type_notes
+from jmbench.peers._peer import Peer, is_cpu_or_intel_gpu, terms_note
 from jmbench.peers.onednn import api, builds
 from jmbench.problem import Problem
 
@@ -102,16 +102,15 @@ class OnednnMatmul:
                 choices.clear()
             choices += [("fp32", problem.out_dtype), ("fp32", "fp32")]
         for self._dtype, self._out_dtype in dict.fromkeys(choices):
-            a, b, bias, c = self._layouts(free_b=True)
+            layouts = self._layouts(library_chooses_b=True)
             with contextlib.suppress(UnsupportedError):
-                matmul = self._engine.matmul(
-                    (a, b, bias, c), problem.epilogue, self._dtype == "tf32"
-                )
+                matmul = self._engine.matmul(layouts, problem.activation, self._dtype == "tf32")
                 if "ref" not in self._engine.implementation(matmul):
                     return matmul
         raise UnsupportedError("oneDNN has no optimised matmul for this problem on this device")
 
-    def _layouts(self, free_b: bool) -> tuple[Any, ...]:
+    def _layouts(self, library_chooses_b: bool) -> tuple[Any, ...]:
+        """The memory descriptors of A, B, the bias and C."""
         problem = self._problem
         m, n, k, batch, a_batch = problem.m, problem.n, problem.k, problem.batch, problem.a_batch
         if problem.b_batch == 1 and problem.layout[0] == "n":
@@ -123,17 +122,18 @@ class OnednnMatmul:
             dims = [count, rows, columns][first_axis:]
             return self._engine.layout(dims, dtype, strides[letter][first_axis:])
 
-        bias_type = "int32" if self._dtype == "int8" else "fp32"
+        b_letter = "" if library_chooses_b else problem.layout[1]
+        bias_type = FORMATS[self._dtype].accumulator
         return (
             matrices(a_batch, m, k, self._dtype, problem.layout[0]),
-            matrices(problem.b_batch, k, n, self._dtype, "" if free_b else problem.layout[1]),
+            matrices(problem.b_batch, k, n, self._dtype, b_letter),
             matrices(1, 1, n, bias_type, "n") if problem.bias else None,
             matrices(batch, m, n, self._out_dtype, "n"),
         )
 
     def _compile(self, matmul: api.Handle) -> None:
         problem, engine = self._problem, self._engine
-        a, self._plain_b, bias, c = self._layouts(free_b=False)
+        a, self._plain_b, bias, c = self._layouts(library_chooses_b=False)
         layouts = {
             api.ARG_SRC: a,
             api.ARG_WEIGHTS: engine.chosen_layout(matmul, api.QUERY_WEIGHTS_MD),
@@ -153,22 +153,23 @@ class OnednnMatmul:
         self._call = engine.bind(matmul, memories)
         self._jit_ms = (time.perf_counter() - start) * 1e3
 
-        notes = type_notes(problem, self._dtype, self._out_dtype)
-        self._note = "; ".join([*notes, f"{engine.implementation(matmul)} in oneDNN {self._build}"])
+        build = f"{engine.implementation(matmul)} in oneDNN {self._build}"
+        self._note = terms_note(problem, self._dtype, self._out_dtype, build)
 
 
 def _write(buffer: Buffer, contiguous: Array, dtype: Any) -> None:
     buffer.write(contiguous.astype(dtype, copy=False).reshape(-1).view(np.uint8), GUARD_BYTES)
 
 
-PEER = Peer(
-    name="onednn",
-    summary="libdnnl's matmul with packed weights and a fused epilogue",
-    how_to_get="jmbench peers install onednn",
-    runs_on=is_cpu_or_intel_gpu,
-    is_installed=lambda: bool(builds.find()),
-    open=OnednnMatmul,
-    downloads=builds.DOWNLOADS,
-    details=builds.describe,
-)
-PEERS = {"onednn": PEER}
+PEERS = {
+    "onednn": Peer(
+        name="onednn",
+        summary="libdnnl's matmul with packed weights and a fused epilogue",
+        how_to_get="jmbench peers install onednn",
+        runs_on=is_cpu_or_intel_gpu,
+        is_installed=lambda: bool(builds.find()),
+        open=OnednnMatmul,
+        downloads=builds.DOWNLOADS,
+        details=builds.describe,
+    )
+}

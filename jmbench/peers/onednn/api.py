@@ -5,13 +5,13 @@ import ctypes
 import itertools
 from collections.abc import Mapping, Sequence
 from ctypes import byref, c_char_p, c_float, c_int, c_int64, c_size_t, c_uint, c_void_p
-from typing import Any
+from typing import Any, assert_never
 
 from jmbench.errors import UnsupportedError
+from jmbench.problem import Epilogue
 
 DATA_TYPES = {"fp16": 1, "bf16": 2, "fp32": 3, "tf32": 3, "int32": 4, "int8": 5}
-# Each epilogue's algorithm and its alpha.
-ELTWISE = {"relu": (32, 0.0), "gelu": (43, 0.0), "silu": (44, 1.0), "gelu_erf": (49, 0.0)}
+ELTWISE_RELU, ELTWISE_GELU_TANH, ELTWISE_SWISH, ELTWISE_GELU_ERF = 32, 43, 44, 49
 ARG_SRC, ARG_DST, ARG_WEIGHTS, ARG_BIAS, ARG_SCRATCHPAD = 1, 17, 33, 41, 80
 QUERY_IMPL_INFO_STR, QUERY_WEIGHTS_MD, QUERY_SCRATCHPAD_MD = 8, 131, 136
 FPMATH_MODE_STRICT, FPMATH_MODE_TF32 = 0, 4
@@ -21,7 +21,8 @@ RUNTIME_OMP, RUNTIME_SYCL = 2, 512
 RUNTIMES = {1: "one thread", RUNTIME_OMP: "OpenMP", 4: "TBB", RUNTIME_SYCL: "SYCL"}
 
 Handle = c_void_p
-Dims = c_int64 * 12
+MAX_NDIMS = 12
+Dims = c_int64 * MAX_NDIMS
 
 
 class Version(ctypes.Structure):
@@ -70,10 +71,13 @@ class Engine:
 
     def layout(self, dims: Sequence[int], dtype: str, strides: Sequence[int] | None) -> Handle:
         """A memory descriptor. With no strides, the primitive chooses the layout."""
-        how = ("strides", Dims(*strides)) if strides else ("tag", FORMAT_TAG_ANY)
-        function = f"memory_desc_create_with_{how[0]}"
         shape = (len(dims), Dims(*dims), DATA_TYPES[dtype])
-        return self._create("memory_desc", function, *shape, how[1])
+        if not strides:
+            return self._create(
+                "memory_desc", "memory_desc_create_with_tag", *shape, FORMAT_TAG_ANY
+            )
+        function = "memory_desc_create_with_strides"
+        return self._create("memory_desc", function, *shape, Dims(*strides))
 
     def size_of(self, layout: Handle) -> int:
         return int(self._library.dnnl_memory_desc_get_size(layout))
@@ -84,15 +88,15 @@ class Engine:
         usm = (SYCL_USM, Handle(address))
         return self._create("memory", "sycl_interop_memory_create", layout, self._engine, *usm)
 
-    def matmul(self, layouts: Sequence[Handle | None], epilogue: str, tf32: bool) -> Handle:
+    def matmul(self, layouts: Sequence[Handle | None], epilogue: Epilogue, tf32: bool) -> Handle:
         """The descriptor of oneDNN's first choice for A, B, the bias and C in these layouts."""
         attributes = self._create("primitive_attr", "primitive_attr_create")
         self._call("primitive_attr_set_scratchpad_mode", attributes, SCRATCHPAD_MODE_USER)
         mode = FPMATH_MODE_TF32 if tf32 else FPMATH_MODE_STRICT
         self._call("primitive_attr_set_fpmath_mode", attributes, mode)
-        if epilogue != "none":
+        if eltwise := _eltwise(epilogue):
             post_ops = self._create("post_ops", "post_ops_create")
-            algorithm, alpha = ELTWISE[epilogue]
+            algorithm, alpha = eltwise
             self._call("post_ops_append_eltwise", post_ops, algorithm, c_float(alpha), c_float(0))
             self._call("primitive_attr_set_post_ops", attributes, post_ops)
         function = "matmul_primitive_desc_create"
@@ -132,6 +136,23 @@ class Engine:
 
     def _call(self, function: str, *arguments: Any) -> None:
         _require_success(function, getattr(self._library, f"dnnl_{function}")(*arguments))
+
+
+def _eltwise(epilogue: Epilogue) -> tuple[int, float] | None:
+    """The algorithm of the post-op, and its alpha."""
+    match epilogue:
+        case Epilogue.NONE:
+            return None
+        case Epilogue.RELU:
+            return ELTWISE_RELU, 0.0
+        case Epilogue.GELU:
+            return ELTWISE_GELU_TANH, 0.0
+        case Epilogue.GELU_ERF:
+            return ELTWISE_GELU_ERF, 0.0
+        case Epilogue.SILU:
+            return ELTWISE_SWISH, 1.0
+        case _:
+            assert_never(epilogue)
 
 
 def _require_success(function: str, status: int) -> None:

@@ -20,7 +20,7 @@ from jmbench.contender import POISON, Operands, Output, Sample, Terms
 from jmbench.dtypes import FP8_TYPES, numpy_type
 from jmbench.errors import UnsupportedError
 from jmbench.peers._cuda import cuda_backend
-from jmbench.peers._peer import Peer, type_notes
+from jmbench.peers._peer import Peer, terms_note
 from jmbench.peers.pytorch import gemm_cuda
 from jmbench.problem import Problem
 
@@ -63,7 +63,7 @@ class TorchAttention:
             self._bytes_of(tensor).copy_(self._torch.from_numpy(raw))
         self._torch.cuda.synchronize(self._device)
         out_dtype = "fp32" if self._dtype == "tf32" else self._dtype
-        return Terms(note="; ".join(type_notes(self._problem, self._dtype, out_dtype)) or None)
+        return Terms(note=terms_note(self._problem, self._dtype, out_dtype))
 
     def poison_output(self) -> None:
         self._out.untyped_storage().fill_(POISON)

@@ -4,48 +4,30 @@ These are the operators that torch.compile emits for a frozen model. They alloca
 in the type of their input.
 """
 
-import ctypes
-import os
 import time
 from collections.abc import Callable
-from typing import Any
-
-import numpy as np
+from typing import Any, assert_never
 
 from jmbench.backends import host
 from jmbench.backends.device import Device
-from jmbench.contender import Array, Operands, Output, Sample, Terms
-from jmbench.dtypes import numpy_type
+from jmbench.contender import Operands, Output, Sample, Terms
 from jmbench.errors import UnsupportedError
-from jmbench.peers import _openmp
 from jmbench.peers._host import time_calls
-from jmbench.peers._peer import Peer, is_cpu, is_importable
-from jmbench.problem import Problem
-
-# oneDNN's name for each epilogue, and its algorithm.
-FUSED = {
-    "gelu": ("gelu", "tanh"),
-    "gelu_erf": ("gelu", "none"),
-    "relu": ("relu", ""),
-    "silu": ("swish", ""),
-    "none": ("none", ""),
-}
+from jmbench.peers._peer import Peer, is_cpu, is_importable, terms_note
+from jmbench.peers.pytorch import on_cpu
+from jmbench.problem import Epilogue, Problem
 
 
 class TorchLinear:
     def __init__(self, problem: Problem, device: Device) -> None:
         if problem.dtype == "int8":
             raise UnsupportedError("PyTorch's fused linear layer has no int32 output")
-        if problem.b_batch > 1 and (problem.bias or problem.epilogue != "none"):
+        if problem.b_batch > 1 and (problem.bias or problem.activation != Epilogue.NONE):
             raise UnsupportedError("PyTorch fuses no epilogue into a batched product")
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages, as ours have
         host.keep_freed_memory()
-        with _openmp.loading():
-            import torch
-
-        torch.set_num_threads(host.threads())
+        torch = on_cpu.load()
         self._torch, self._problem = torch, problem
-        self._openmp = ctypes.CDLL(torch._C.__file__)
+        self._openmp = on_cpu.openmp_of(torch)
         operators = torch.ops.mkldnn
         has_type = {
             "bf16": operators._is_mkldnn_bf16_supported(),
@@ -57,7 +39,8 @@ class TorchLinear:
 
     def prepare(self, operands: Operands) -> Terms:
         problem, operators = self._problem, self._torch.ops.mkldnn
-        a, b = self._tensor(operands.a), self._tensor(operands.b)
+        a = on_cpu.to_tensor(self._torch, operands.a, self._dtype)
+        b = on_cpu.to_tensor(self._torch, operands.b, self._dtype)
         start = time.perf_counter()
         if problem.b_batch > 1:
             self._call = lambda: self._torch.matmul(a, b)
@@ -66,13 +49,11 @@ class TorchLinear:
             weight = operators._reorder_linear_weight(
                 b[0].T.contiguous(), problem.batch * problem.m
             )
-            attribute, algorithm = FUSED[problem.epilogue]
+            attribute, algorithm = _post_op(problem.activation)
             linear = operators._linear_pointwise.default
             self._call = lambda: linear(a, weight, bias, attribute, [], algorithm)
-        notes = [f"{self._dtype} inputs"] if self._dtype != problem.dtype else []
-        notes += [f"{self._dtype} output"] if self._dtype != problem.out_dtype else []
         pack_ms = (time.perf_counter() - start) * 1e3 if problem.b_batch == 1 else None
-        return Terms(pack_ms=pack_ms, note="; ".join(notes) or None)
+        return Terms(pack_ms=pack_ms, note=terms_note(problem, self._dtype, self._dtype))
 
     def poison_output(self) -> None:
         self._result = None
@@ -81,8 +62,7 @@ class TorchLinear:
         return time_calls(self._compute, iterations, cold, self._openmp)
 
     def output(self) -> Output:
-        raw = self._result.contiguous().view(self._torch.uint8).numpy()
-        return Output(raw.view(numpy_type(self._dtype)))
+        return Output(on_cpu.to_array(self._torch, self._result, self._dtype))
 
     def close(self) -> None:
         self._result = None
@@ -91,10 +71,22 @@ class TorchLinear:
         self._result = None  # so that the new output takes the old one's memory
         self._result = self._call()
 
-    def _tensor(self, array: Array) -> Any:
-        torch = self._torch
-        types = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
-        return torch.from_numpy(array.astype(np.float32)).to(types[self._dtype])
+
+def _post_op(epilogue: Epilogue) -> tuple[str, str]:
+    """oneDNN's name for it, and its algorithm."""
+    match epilogue:
+        case Epilogue.NONE:
+            return "none", ""
+        case Epilogue.RELU:
+            return "relu", ""
+        case Epilogue.GELU:
+            return "gelu", "tanh"
+        case Epilogue.GELU_ERF:
+            return "gelu", "none"
+        case Epilogue.SILU:
+            return "swish", ""
+        case _:
+            assert_never(epilogue)
 
 
 PEER = Peer(

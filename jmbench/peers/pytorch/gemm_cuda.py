@@ -5,7 +5,7 @@ Eager PyTorch has no public way to fuse an activation into a product.
 
 import importlib.util
 from pathlib import Path
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from jmbench.dtypes import numpy_type
 from jmbench.errors import UnsupportedError
 from jmbench.peers._cuda import cuda_backend
 from jmbench.peers._peer import Peer
-from jmbench.problem import Problem
+from jmbench.problem import Epilogue, Problem
 from jmbench.workloads.gemm.sizes import operand_bytes
 
 
@@ -55,17 +55,17 @@ class TorchMatmul:
         self._guarded = self._empty((operand_bytes(problem)["c"] + 2 * GUARD_BYTES,), "int8")
         inside = self._guarded[GUARD_BYTES:-GUARD_BYTES]
         self._c = inside.view(self._type(problem.out_dtype)).view(problem.batch, m, n)
-        # An epilogue on sums that were already rounded to 16 bits would fail the check.
-        rounds_last = problem.out_dtype != "fp32" and (problem.bias or problem.epilogue != "none")
-        self._sums = self._empty(self._c.shape, "fp32") if rounds_last else self._c
+        self._has_epilogue = problem.bias or problem.activation != Epilogue.NONE
+        # An epilogue on a product that was already rounded to 16 bits would fail the check.
+        rounds_last = problem.out_dtype != "fp32" and self._has_epilogue
+        self._product = self._empty(self._c.shape, "fp32") if rounds_last else self._c
 
     def prepare(self, operands: Operands) -> Terms:
         self._write(self._a, as_stored(operands.a, self._problem.layout[0]))
         self._write(self._b, as_stored(operands.b, "t"))
         if operands.bias is not None:
             self._write(self._bias, operands.bias)
-        is_plain = self._problem.epilogue == "none" and not self._problem.bias
-        return Terms(note=None if is_plain else "the epilogue is a kernel of its own")
+        return Terms(note="the epilogue is a kernel of its own" if self._has_epilogue else None)
 
     def poison_output(self) -> None:
         self._guarded.view(self._torch.uint8).fill_(POISON)
@@ -85,22 +85,36 @@ class TorchMatmul:
         torch.cuda.empty_cache()
 
     def _enqueue(self) -> None:
-        torch, problem, sums = self._torch, self._problem, self._sums
-        a, b = self._a.mT if problem.layout[0] == "t" else self._a, self._b.mT
-        widen = {} if sums.dtype == a.dtype else {"out_dtype": sums.dtype}
+        torch, problem, product = self._torch, self._problem, self._product
+        a = self._a.mT if problem.layout[0] == "t" else self._a
+        b = self._b.mT
+        widen = {} if product.dtype == a.dtype else {"out_dtype": product.dtype}
         if problem.batch == 1:
-            torch.mm(a[0], b[0], **widen, out=sums[0])
+            torch.mm(a[0], b[0], **widen, out=product[0])
         else:
             a, b = (operand.expand(problem.batch, -1, -1) for operand in (a, b))
-            torch.bmm(a, b, **widen, out=sums)
+            torch.bmm(a, b, **widen, out=product)
         if problem.bias:
-            sums.add_(self._bias)
-        if problem.epilogue in ("gelu", "gelu_erf"):
-            torch.ops.aten.gelu_(sums, approximate="tanh" if problem.epilogue == "gelu" else "none")
-        elif problem.epilogue != "none":
-            getattr(torch.nn.functional, problem.epilogue)(sums, inplace=True)
-        if sums is not self._c:
-            self._c.copy_(sums)
+            product.add_(self._bias)
+        self._activate(product)
+        if product is not self._c:
+            self._c.copy_(product)
+
+    def _activate(self, x: Any) -> None:
+        torch, epilogue = self._torch, self._problem.activation
+        match epilogue:
+            case Epilogue.NONE:
+                pass
+            case Epilogue.RELU:
+                torch.nn.functional.relu(x, inplace=True)
+            case Epilogue.GELU:
+                torch.ops.aten.gelu_(x, approximate="tanh")
+            case Epilogue.GELU_ERF:
+                torch.ops.aten.gelu_(x, approximate="none")
+            case Epilogue.SILU:
+                torch.nn.functional.silu(x, inplace=True)
+            case _:
+                assert_never(epilogue)
 
     def _type(self, dtype: str) -> Any:
         return getattr(self._torch, numpy_type(dtype).name)
