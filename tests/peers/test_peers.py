@@ -76,6 +76,16 @@ def test_onednn_names_its_implementation_and_never_runs_the_reference_one():
         assert terms.pack_ms > 0
 
 
+def test_the_fetched_openmp_build_of_onednn_loads_beside_numpy(monkeypatch):
+    """It is built with a newer GCC than that of Debian 12, whose libstdc++ NumPy loads first."""
+    download = builds.DOWNLOADS[0]
+    if not download.is_complete:
+        pytest.skip("needs: jmbench peers install onednn")
+    monkeypatch.setenv("JMBENCH_DNNL", str(download.prefix / "lib"))
+    with contextlib.closing(open_peer("onednn", PROBLEMS[0])) as peer:
+        assert peer.prepare(real_operands(PROBLEMS[0], 0)).note.endswith("(OpenMP)")
+
+
 def test_openmp_is_bound_only_while_it_loads_and_only_if_the_user_has_not_chosen(monkeypatch):
     for name in _openmp.BINDING_VARIABLES:
         monkeypatch.delenv(name, raising=False)

@@ -1,6 +1,7 @@
 """Finds the builds of libdnnl on this machine, and loads the one that suits a device."""
 
 import ctypes
+import dataclasses
 import functools
 import mmap
 import os
@@ -13,13 +14,25 @@ from jmbench.backends import runtime
 from jmbench.backends.installed import build_info
 from jmbench.errors import UnavailableError
 from jmbench.peers import _openmp
-from jmbench.peers.onednn import api
+from jmbench.peers.onednn import api, old_libstdcxx
 from jmbench.toolchain.downloads import Download, conda_download, from_pypi
 
 SONAME = "libdnnl.so.3"
 SYSTEM_FOLDERS = ("/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
 NAMES_END = 8 << 20  # a library's table of needed names lies well before this offset
 SYCL_BUILDS = {"libsycl.so.8": "onednn==2025.3.*", "libsycl.so.9": "onednn==2026.*"}
+CONDA_BUILD = conda_download(
+    title="oneDNN's OpenMP build",
+    folder="onednn-openmp",
+    packages=["onednn 3.* omp*"],
+    size="0.1 GB on disk",
+    licence="Apache-2.0; GPL-3.0 with the runtime exception for GCC's libraries",
+)
+
+
+def _install_openmp_build(prefix: Path) -> None:
+    CONDA_BUILD.fill(prefix)
+    old_libstdcxx.fit((prefix / "lib" / SONAME).resolve())
 
 
 def _install_sycl_build(prefix: Path) -> None:
@@ -28,13 +41,7 @@ def _install_sycl_build(prefix: Path) -> None:
 
 
 DOWNLOADS = (
-    conda_download(
-        title="oneDNN's OpenMP build",
-        folder="onednn-openmp",
-        packages=["onednn 3.* omp*"],
-        size="0.1 GB on disk",
-        licence="Apache-2.0; GPL-3.0 with the runtime exception for GCC's libraries",
-    ),
+    dataclasses.replace(CONDA_BUILD, fill=_install_openmp_build),
     Download(
         title="oneDNN's SYCL build",
         folder="onednn-sycl",
