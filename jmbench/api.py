@@ -11,10 +11,11 @@ from jmbench.kernels.listing import device_rows
 from jmbench.reports.compare.comparison import compare_files
 from jmbench.reports.frame import to_csv, to_frame
 from jmbench.results import PathLike, dumps, load_runs, write_atomically
-from jmbench.runner.arrays import multiply
-from jmbench.runner.attention_arrays import attend
+from jmbench.runner.arrays import run_once
 from jmbench.runner.options import Options
 from jmbench.runner.session import STANDARD_OUTPUT, Session
+from jmbench.workloads.attention.arrays import attention_call
+from jmbench.workloads.gemm.arrays import gemm_call
 
 
 def run(**options: Any) -> pd.DataFrame:
@@ -80,13 +81,18 @@ def gemm(
     column of the result. FP8 arrays are ml_dtypes' float8_e4m3fn or float8_e5m2. For those and
     nvfp4, `scales` is A's and B's, and multiplies the product.
     """
-    a, b = np.asarray(a), np.asarray(b)
-    # An empty epilogue is the type's default, which is GELU for every type that can have it.
-    epilogue = "" if epilogue == "gelu" else epilogue or "none"
-    terms: dict[str, Any] = {"dtype": dtype, "out_dtype": out_dtype or "", "epilogue": epilogue}
-    terms |= {"weights": weights}
-    options = Options(device=device, kernel=kernel, emulate=emulate)
-    return multiply(a, b, None if bias is None else np.asarray(bias), terms, options, scales)
+    options = Options.from_keywords({"device": device, "kernel": kernel, "emulate": emulate})
+    call = gemm_call(
+        np.asarray(a),
+        np.asarray(b),
+        None if bias is None else np.asarray(bias),
+        epilogue=epilogue,
+        dtype=dtype,
+        weights=weights,
+        out_dtype=out_dtype,
+        scales=scales,
+    )
+    return run_once(call, options)
 
 
 def attention(
@@ -106,5 +112,6 @@ def attention(
     i sees keys 0 to i. Matrix hardware takes bfloat16, a CPU's vector unit also float16 and
     float32, and Hopper also float8_e4m3fn; `dtype` rounds the arrays to another type first.
     """
-    options = Options(device=device, kernel=kernel, emulate=emulate)
-    return attend(np.asarray(q), np.asarray(k), np.asarray(v), causal, dtype, options)
+    options = Options.from_keywords({"device": device, "kernel": kernel, "emulate": emulate})
+    call = attention_call(np.asarray(q), np.asarray(k), np.asarray(v), causal, dtype)
+    return run_once(call, options)

@@ -1,25 +1,37 @@
 """What is to be computed, apart from any device or kernel."""
 
-from collections.abc import Sequence
+import functools
+import importlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import ClassVar, assert_never
+from typing import ClassVar, Protocol, assert_never
 
 from jmbench.dtypes import (
     DTYPES,
     FORMATS,
-    FP8_TYPES,
     OUT_DTYPES,
-    WEIGHT_BLOCKS,
     WEIGHTS,
-    out_dtypes_of,
 )
 from jmbench.errors import InputError
 
-OPS = ("gemm", "attention")
+OPS = ("gemm", "attention")  # each is a folder of workloads/
+DEFAULT_OP = OPS[0]
 LAYOUTS = ("nn", "nt", "tn", "tt")
 BROADCASTS = ("none", "a", "b")
 MAX_EXTENT = 2**31 - 1
+# The fields that only some operations take, and the value that each has in the others.
+NEUTRAL = {
+    "out_dtype": "fp32",
+    "layout": "nn",
+    "epilogue": "none",
+    "broadcast": "none",
+    "bias": False,
+    "weights": None,
+    "causal": False,
+}
+
+Shape = tuple[int, ...]  # as `--shape` takes it
 
 
 class Epilogue(StrEnum):
@@ -48,14 +60,10 @@ EPILOGUES = tuple(epilogue.value for epilogue in Epilogue)
 
 @dataclass(frozen=True)
 class Problem:
-    """`C = epilogue(A @ B + bias)`, where A is m by k and B is k by n.
+    """One operation at one shape, with its types and options.
 
-    `layout` has a letter for A and one for B: `n` is row-major, `t` is stored transposed.
-    `broadcast` names the operand of which the whole batch shares one matrix.
-    An empty `out_dtype` or `epilogue` becomes the default for `dtype`.
-    `weights` is B's format where that is not `dtype`. Blocks lie along K, so their layout is `t`.
-
-    For attention, m counts queries and n keys, k is the head size, and `batch` includes `heads`.
+    What m, n and k count, and which of the other fields apply, is in the operation's own
+    `workloads/<op>/problems.py`. An empty `out_dtype` or `epilogue` becomes the default.
     """
 
     CHOICES: ClassVar = {
@@ -78,54 +86,35 @@ class Problem:
     epilogue: str = ""
     bias: bool = False
     broadcast: str = "none"
-    op: str = "gemm"
+    op: str = DEFAULT_OP
     name: str | None = None
     weights: str | None = None
     heads: int = 1
     causal: bool = False
 
     def __post_init__(self) -> None:
-        is_integer = self.dtype == "int8"
-        if self.op == "attention":
-            object.__setattr__(self, "epilogue", self.epilogue or "none")
         if self.weights == self.dtype:
-            object.__setattr__(self, "weights", None)
-        object.__setattr__(self, "out_dtype", self.out_dtype or ("int32" if is_integer else "fp32"))
-        object.__setattr__(self, "epilogue", self.epilogue or ("none" if is_integer else "gelu"))
+            self._set(weights=None)
         if self.batch == 1:
-            object.__setattr__(self, "broadcast", "none")
+            self._set(broadcast="none")
         for extent in ("m", "n", "k", "batch"):
             if not 1 <= (value := getattr(self, extent)) <= MAX_EXTENT:
                 raise InputError(f"{extent} is {value}; it must be from 1 to {MAX_EXTENT}")
+        unset = [field for field in ("out_dtype", "epilogue") if not getattr(self, field)]
         for field in self.CHOICES:
-            if (value := getattr(self, field)) is not None:
+            if field not in unset and (value := getattr(self, field)) is not None:
                 self.require_known(field, value)
-        require_choice(f"out-dtype for {self.dtype}", self.out_dtype, out_dtypes_of(self.dtype))
-        epilogues = ("none", "relu") if is_integer else EPILOGUES
-        require_choice(f"epilogue for {self.dtype}", self.epilogue, epilogues)
-        if self.op == "attention":
-            self._require_plain_attention()
-        elif self.causal:
-            raise InputError("--causal is for --op attention")
-        if self.weights:
-            self._settle_weights(self.weights)
 
-    def _require_plain_attention(self) -> None:
-        require_choice("dtype for attention", self.dtype, [t for t in DTYPES if t != "int8"])
-        plain = {"out_dtype": "fp32", "layout": "nn", "epilogue": "none", "broadcast": "none"}
-        for field, value in (plain | {"bias": False, "weights": None}).items():
-            if getattr(self, field) != value:
-                raise InputError(f"--{field.replace('_', '-')} is for --op gemm")
+        rules = rules_of(self.op)
+        self._set(**{field: NEUTRAL[field] for field in unset if field not in rules.options})
+        self._set(**rules.settle(self))
+        for field, neutral in NEUTRAL.items():
+            if field not in rules.options and getattr(self, field) != neutral:
+                raise InputError(is_for_other_ops(field))
 
-    def _settle_weights(self, weights: str) -> None:
-        activations = FP8_TYPES if weights in FP8_TYPES else ("bf16",)
-        require_choice(f"dtype for {weights} weights", self.dtype, activations)
-        if block := WEIGHT_BLOCKS.get(weights):
-            if self.k % block.weights:
-                raise InputError(
-                    f"k is {self.k}; {weights} needs whole blocks of {block.weights} weights"
-                )
-            object.__setattr__(self, "layout", self.layout[0] + "t")
+    def _set(self, **fields: object) -> None:
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
 
     @classmethod
     def require_known(cls, field: str, value: str) -> None:
@@ -150,7 +139,7 @@ class Problem:
 
     @property
     def is_low_bit(self) -> bool:
-        return self.op == "gemm" and self.b_format in WEIGHTS
+        return "weights" in rules_of(self.op).options and self.b_format in WEIGHTS
 
     @property
     def has_tensor_scales(self) -> bool:
@@ -159,10 +148,7 @@ class Problem:
 
     @property
     def shape(self) -> str:
-        product = f"{self.m}x{self.n}x{self.k}"
-        if self.op == "attention":
-            return f"{self.batch // self.heads}x{self.heads}x{product}"
-        return product if self.batch == 1 else f"{self.batch}*{product}"
+        return shape_of(self)
 
     @property
     def key(self) -> str:
@@ -190,6 +176,62 @@ class RefusedProblem:
 
     problem: Problem  # as much of it as can be said
     reason: str
+
+
+class Extents(Protocol):
+    """A Problem or a Record."""
+
+    @property
+    def op(self) -> str: ...
+    @property
+    def m(self) -> int: ...
+    @property
+    def n(self) -> int: ...
+    @property
+    def k(self) -> int: ...
+    @property
+    def batch(self) -> int: ...
+    @property
+    def heads(self) -> int: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """How an operation's problems are asked for, and which of them are valid."""
+
+    options: tuple[str, ...]  # those of NEUTRAL that it takes, and `batch` if that is no extent
+    # Refuses an invalid problem, and returns the fields that it fills in or corrects.
+    settle: Callable[[Problem], dict[str, str]]
+
+    shape_forms: tuple[str, ...]  # such as MxNxK; no two have as many extents
+    shape_help: str
+    default_size: int
+    shape_of_size: Callable[[int], Shape]  # what `--size` stands for
+    fields_of_shape: Callable[[Shape], dict[str, int]]
+    shape_of_fields: Callable[[Extents], Shape]
+
+    @property
+    def ranks(self) -> list[int]:
+        return [form.count("x") + 1 for form in self.shape_forms]
+
+
+@functools.cache
+def rules_of(op: str) -> Rules:
+    """Found by name, as a plug-in is: the workloads are built on this module, not it on them."""
+    rules: Rules = importlib.import_module(f"jmbench.workloads.{op}.problems").RULES
+    return rules
+
+
+def shape_of(extents: Extents) -> str:
+    """As `--shape` takes it, after `B*` for a `--batch`. A newer file may have an unknown op."""
+    rules = rules_of(extents.op if extents.op in OPS else DEFAULT_OP)
+    text = "x".join(map(str, rules.shape_of_fields(extents)))
+    return f"{extents.batch}*{text}" if "batch" in rules.options and extents.batch != 1 else text
+
+
+def is_for_other_ops(option: str) -> str:
+    ops = [op for op in OPS if option in rules_of(op).options]
+    return f"--{option.replace('_', '-')} is for --op {' or '.join(ops)}"
 
 
 def require_choice(what: str, value: str, choices: Sequence[str]) -> None:

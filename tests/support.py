@@ -61,7 +61,7 @@ def assert_passes(contender, problem):
     workload = workload_of(problem)
     with contextlib.closing(contender):
         for make, exact in ((workload.exact_operands, True), (workload.real_operands, False)):
-            operands = make(problem, seed=0)
+            operands = make(problem, 0)
             terms = contender.prepare(operands)
             contender.poison_output()
             contender.sample(1)

@@ -22,7 +22,6 @@ def command(budget: float, **values: Any) -> int:
     It is saved for this device and driver, the type, and the problem's class of shapes.
     """
     from jmbench.kernels import tuning
-    from jmbench.kernels.defaults import shape_class
     from jmbench.runner import parsing
     from jmbench.runner.measuring.supervisor import Supervisor
     from jmbench.runner.options import Options
@@ -36,14 +35,14 @@ def command(budget: float, **values: Any) -> int:
     with Supervisor() as supervisor:
         for target, problem in itertools.product(find_targets(options), problems):
             outcome = Tuner(problem, target, options, _log).search(supervisor, budget)
-            key = (target.device.name, target.device.driver, problem.dtype, shape_class(problem))
+            key = tuning.key_of(problem, target)
             print(f"{problem.shape} {problem.dtype} on {target.label}: {outcome.tried} candidates")
             print(f"  default  {_summary(outcome.default.record)}")
             if winner := outcome.winner:
                 entry = tuning.Entry(*key, winner.choice.kernel.name, winner.choice.preferred)
                 tuning.replace_entry(key, entry)
                 print(f"  tuned    {_summary(winner.record)}")
-                print(f"  Saved for shape class {key[-1]} in {tuning.tuning_path()}")
+                print(f"  Saved for shape class {key.shape_class} in {tuning.tuning_path()}")
             else:
                 tuning.replace_entry(key, None)
                 print("  Nothing was clearly faster, so the default stands.")

@@ -7,22 +7,30 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jmbench.cache import cache_dir
 from jmbench.errors import InputError
 from jmbench.kernels.catalogue import Kernel
-from jmbench.kernels.defaults import Blocking, shape_class
+from jmbench.kernels.defaults import Blocking
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 from jmbench.results import read_json, strict_json, write_atomically
+from jmbench.workloads import workload_of
 
 SCHEMA = 1
 
 
 class TuningWarning(UserWarning):
     """The tuning file could not be used, so the shipped defaults are."""
+
+
+class Key(NamedTuple):
+    device: str
+    driver: str
+    dtype: str
+    shape_class: str
 
 
 @dataclass(frozen=True)
@@ -42,8 +50,13 @@ class Entry:
             raise TypeError("an entry has a value of the wrong type")
 
     @property
-    def key(self) -> tuple[str, ...]:
-        return (self.device, self.driver, self.dtype, self.shape_class)
+    def key(self) -> Key:
+        return Key(self.device, self.driver, self.dtype, self.shape_class)
+
+
+def key_of(problem: Problem, target: Target) -> Key:
+    shape_class = workload_of(problem).shape_class(problem)
+    return Key(target.device.name, target.device.driver, problem.dtype, shape_class)
 
 
 def tuning_path() -> Path:
@@ -61,8 +74,8 @@ class Tuning:
             self._warn(str(error))
 
     def lookup(self, problem: Problem, target: Target, usable: Sequence[Kernel]) -> Choice | None:
-        wanted = (target.device.name, problem.dtype, shape_class(problem))
-        entries = [e for e in self._entries if (e.device, e.dtype, e.shape_class) == wanted]
+        key = key_of(problem, target)
+        entries = [e for e in self._entries if e.key._replace(driver=key.driver) == key]
         if target.emulate or not entries:
             return None
         entry = next((e for e in entries if e.driver == target.device.driver), None)
@@ -83,7 +96,7 @@ class Tuning:
             warnings.warn(f"{problem}; using the defaults", TuningWarning, stacklevel=2)
 
 
-def replace_entry(key: tuple[str, ...], entry: Entry | None) -> None:
+def replace_entry(key: Key, entry: Entry | None) -> None:
     """None removes it. A file that cannot be read is set aside, never overwritten."""
     path = tuning_path()
     try:

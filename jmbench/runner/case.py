@@ -11,7 +11,7 @@ from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice
 from jmbench.kernels.target import Target
 from jmbench.peers import all_peers, open_peer
-from jmbench.problem import Problem
+from jmbench.problem import DEFAULT_OP, Problem
 from jmbench.record import Engine, Record, Status
 from jmbench.runner import parsing
 from jmbench.runner.options import Options
@@ -78,7 +78,7 @@ class Case:
         users_file = choice and choice.kernel.recipe and choice.kernel.recipe.users_file
         batch, _, shape = problem.shape.rpartition("*")
         flags: list[tuple[str, object, object]] = [
-            ("op", problem.op, "gemm"),
+            ("op", problem.op, DEFAULT_OP),
             ("shape", shape, None),
             ("batch", batch or 1, 1),
             ("broadcast", problem.broadcast, "none"),

@@ -1,4 +1,9 @@
-"""A folder for each operation, named after it. Its `workload.py` is the place to start reading."""
+"""A folder for each operation. To add one, write its folder and name it in `problem.OPS`.
+
+problems.py   `RULES`: its shapes, the options that it takes, their defaults and checks
+workload.py   `WORKLOAD`, gathered from sizes.py, data.py, reference.py and tuning.py
+arrays.py     turns a user's arrays into an `ArrayCall`, for its function in `jmbench.api`
+"""
 
 from __future__ import annotations
 
@@ -16,7 +21,7 @@ if TYPE_CHECKING:  # these need NumPy, which spelling a shape should not wait fo
 
 @dataclass(frozen=True, kw_only=True)
 class Workload:
-    """What it takes to run and check an operation. A folder's `workload.py` defines `WORKLOAD`."""
+    """What it takes to run, check and tune an operation."""
 
     flops: Callable[[Problem], int]
     # By the name of the kernel's buffer; `c` is the output.
@@ -34,6 +39,12 @@ class Workload:
     # How far a right element may be from the expected values, besides its block's slack.
     # The last argument is a peer's own bound for its activation.
     error_bound: Callable[[Problem, Array, bool, float | None], Array | float]
+    reference_bytes: Callable[[Problem], int]  # the host's memory for it, besides the operands
+
+    size_class: Callable[[Problem], str]  # what `shapes` selects by, in a table of defaults
+    # Problems of one class share a tuning. Users' files keep these names, so they must not change.
+    shape_class: Callable[[Problem], str]
+    defaults_folder: Callable[[Problem], str]  # of its tables, within kernels/defaults/
 
 
 def workload_of(problem: Problem) -> Workload:

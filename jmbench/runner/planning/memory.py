@@ -56,9 +56,8 @@ def _buffer_sizes(case: Case) -> list[int]:
 
 
 def _harness_bytes(problem: Problem) -> int:
-    """The operands, a copy of one output, one B in float64, and low-bit weights decoded."""
-    decoded = 4 * problem.b_batch if problem.is_low_bit else 0
-    return bytes_moved(problem) + (8 + decoded) * problem.k * problem.n
+    """The host's copy of the operands and of one output, and what the reference needs."""
+    return bytes_moved(problem) + workload_of(problem).reference_bytes(problem)
 
 
 def _shortage(

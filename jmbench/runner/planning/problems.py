@@ -8,13 +8,10 @@ from typing import Any
 
 from jmbench.dtypes import DTYPES
 from jmbench.errors import InputError, UnavailableError
-from jmbench.problem import Problem, RefusedProblem
+from jmbench.problem import DEFAULT_OP, OPS, Problem, RefusedProblem, is_for_other_ops, rules_of
 from jmbench.problem_files import gguf_model, read_problems, suite_path
 from jmbench.runner import parsing
 from jmbench.runner.options import Options
-
-DEFAULT_SIZE = 2048
-DEFAULT_ATTENTION = (2, 10, 4096, 64)  # as in Stable Diffusion XL
 
 
 def list_problems(options: Options) -> list[Problem | RefusedProblem]:
@@ -46,29 +43,21 @@ def list_runnable_problems(options: Options) -> list[Problem]:
 
 
 def _shapes(options: Options, wants_default: bool) -> list[dict[str, Any]]:
-    """Problem's keywords for each shape. With both operations, its rank says which it is for."""
-    ops = parsing.names(options.op) or ["gemm"]
+    """Problem's keywords for each shape. It is for those operations that take as many extents."""
+    ops = {op: rules_of(op) for op in OPS if op in (parsing.names(options.op) or [DEFAULT_OP])}
     sizes = parsing.numbers("size", options.size)
-    if "attention" not in ops:
-        shapes = parsing.shapes(options.shape)
-    else:
-        ranks = (3, 4, 5) if "gemm" in ops else (4, 5)
-        shapes = parsing.shapes(options.shape, ranks, "BxHxSxD or BxHxSqxSkxD for attention")
-    wants_default = wants_default and not (sizes or shapes)
-    if "attention" in ops:
-        batch, heads, usual, depth = DEFAULT_ATTENTION
-        shapes[:0] = [(batch, heads, size, depth) for size in sizes or [usual] * wants_default]
-    if "gemm" in ops:
-        shapes[:0] = [(size, size, size) for size in sizes or [DEFAULT_SIZE] * wants_default]
-    return [_shape_fields(shape) for shape in shapes]
+    ranks = tuple(rank for rules in ops.values() for rank in rules.ranks)
+    forms = "; or ".join(rules.shape_help for rules in ops.values())
+    given = parsing.shapes(options.shape, ranks, forms)
+    wants_default = wants_default and not (sizes or given)
 
-
-def _shape_fields(shape: tuple[int, ...]) -> dict[str, Any]:
-    if len(shape) == 3:
-        return {"op": "gemm", **dict(zip("mnk", shape, strict=True))}
-    batch, heads, *lengths, depth = shape
-    extents = {"m": lengths[0], "n": lengths[-1], "k": depth}
-    return {"op": "attention", "batch": batch * heads, "heads": heads, **extents}
+    shapes = []
+    for op, rules in ops.items():
+        for size in [rules.default_size] if wants_default else sizes:
+            shapes.append((op, rules.shape_of_size(size)))
+    for shape in given:
+        shapes += [(op, shape) for op, rules in ops.items() if len(shape) in rules.ranks]
+    return [{"op": op, **ops[op].fields_of_shape(shape)} for op, shape in shapes]
 
 
 def _paths(value: Any) -> list[str]:
@@ -91,8 +80,12 @@ def _overrides(options: Options) -> list[dict[str, Any]]:
     lists["batch"] = parsing.numbers("batch", options.batch)
     lists["bias"] = [] if options.bias is None else [bool(options.bias)]
     lists["causal"] = [True] if options.causal else []
-    if lists["batch"] and "attention" in lists["op"]:
-        raise InputError("--batch is for --op gemm; attention's batch is the B of --shape BxHxSxD")
+    for op in lists["op"]:
+        if lists["batch"] and "batch" not in rules_of(op).options:
+            form = rules_of(op).shape_forms[0]
+            raise InputError(
+                f"{is_for_other_ops('batch')}; {op}'s batch is the B of --shape {form}"
+            )
     lists = {name: values for name, values in lists.items() if values}
     parsing.require_within_limit(math.prod(map(len, lists.values())))
     return [dict(zip(lists, each, strict=True)) for each in itertools.product(*lists.values())]
@@ -101,7 +94,7 @@ def _overrides(options: Options) -> list[dict[str, Any]]:
 def _multiplied_out(shapes: list[dict[str, Any]], overrides: list[dict[str, Any]]) -> list[Problem]:
     problems, invalid = [], []
     for shape, fields in itertools.product(shapes, overrides):
-        if fields.get("op", "gemm") != shape["op"]:
+        if fields.get("op", DEFAULT_OP) != shape["op"]:
             continue
         try:
             problems.append(Problem(**(shape | fields)))

@@ -52,6 +52,11 @@ def error_bound(
     return 0.0
 
 
+def reference_bytes(problem: Problem) -> int:
+    """One head's keys in float64."""
+    return 8 * problem.k * problem.n
+
+
 def _weights(q: Array, k: Array, last_keys: Array | None) -> Array:
     """Each query's largest is 1. `last_keys` ascends, and keys that no query sees are left out."""
     if last_keys is not None:

@@ -1,7 +1,7 @@
 """The parts of attention, as the runner takes them."""
 
 from jmbench.workloads import Workload
-from jmbench.workloads.attention import data, reference, sizes
+from jmbench.workloads.attention import data, reference, sizes, tuning
 
 WORKLOAD = Workload(
     flops=sizes.flops,
@@ -12,4 +12,8 @@ WORKLOAD = Workload(
     real_operands=data.real_operands,
     reference_blocks=reference.reference_blocks,
     error_bound=reference.error_bound,
+    reference_bytes=reference.reference_bytes,
+    size_class=tuning.size_class,
+    shape_class=tuning.shape_class,
+    defaults_folder=tuning.defaults_folder,
 )

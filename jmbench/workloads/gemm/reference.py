@@ -26,7 +26,7 @@ def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Itera
     precision = "float32" if exact else "float64"
     scale = 1.0 if operands.scales is None else float(operands.scales.prod(dtype=np.float64))
     may_round = problem.is_low_bit and not exact
-    for rows, columns in _crossings(problem):
+    for rows, columns in _compared_rows_and_columns(problem):
         rows_at_once = max(BLOCK_ELEMENTS // max(len(columns), problem.k), 128)
         largest = max(len(rows) * len(columns), max(len(rows), len(columns)) * problem.k)
         for matrices in _parts(np.arange(problem.batch), max(BLOCK_ELEMENTS // largest, 1)):
@@ -60,7 +60,13 @@ def error_bound(
     return bound
 
 
-def _crossings(problem: Problem) -> list[tuple[Array, Array]]:
+def reference_bytes(problem: Problem) -> int:
+    """One B in float64, and low-bit weights decoded to float32."""
+    decoded = 4 * problem.b_batch if problem.is_low_bit else 0
+    return (8 + decoded) * problem.k * problem.n
+
+
+def _compared_rows_and_columns(problem: Problem) -> list[tuple[Array, Array]]:
     """Everything; or for a large problem the edges, and a lattice with a point in every tile."""
     rows, columns = np.arange(problem.m), np.arange(problem.n)
     if problem.batch * problem.m * problem.n * problem.k <= WHOLE_UP_TO:

@@ -1,17 +1,14 @@
-"""Runs an attention kernel once, in this process, on a user's arrays."""
+"""Turns the arguments of `jmbench.attention` into a problem and its operands."""
 
 import math
 
 from jmbench.contender import Array, Operands
 from jmbench.errors import InputError
 from jmbench.problem import Problem
-from jmbench.runner.arrays import ARRAY_TYPES, rounded, run_once
-from jmbench.runner.options import Options
+from jmbench.workloads.arrays import ARRAY_TYPES, ArrayCall, rounded
 
 
-def attend(
-    q: Array, k: Array, v: Array, causal: bool, dtype: str | None, options: Options
-) -> Array:
+def attention_call(q: Array, k: Array, v: Array, causal: bool, dtype: str | None) -> ArrayCall:
     _require_shapes(q, k, v)
     *leading, queries, head_size = q.shape
     problem = Problem(
@@ -28,8 +25,7 @@ def attend(
     def stacked(x: Array) -> Array:
         return rounded(x, problem.dtype).reshape(problem.batch, *x.shape[-2:])
 
-    values = run_once(problem, options, lambda: Operands(stacked(q), stacked(k), v=stacked(v)))
-    return values.reshape(q.shape)
+    return ArrayCall(problem, lambda: Operands(stacked(q), stacked(k), v=stacked(v)), q.shape)
 
 
 def _require_shapes(q: Array, k: Array, v: Array) -> None:

@@ -1,0 +1,59 @@
+"""What holds for every workload."""
+
+import ast
+
+import pytest
+from support import ROOT
+
+from jmbench.problem import OPS, Problem, rules_of
+from jmbench.workloads import workload_of
+
+PACKAGE = ROOT / "jmbench"
+PLACES = ["*.py", "backends/**/*.py", "cli/*.py", "runner/**/*.py", "workloads/*.py"]
+PLACES += ["kernels/defaults.py", "kernels/listing.py", "kernels/tuning.py"]
+
+
+def comparisons_with_an_op(source):
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Compare | ast.MatchValue):
+            constants = [each.value for each in ast.walk(node) if isinstance(each, ast.Constant)]
+            if set(constants) & set(OPS):
+                yield ast.unparse(node)
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_nothing_outside_a_workload_asks_which_it_is(place):
+    sources = {path: path.read_text() for path in PACKAGE.glob(place)}
+    found = {path: list(comparisons_with_an_op(source)) for path, source in sources.items()}
+    assert found == {path: [] for path in sources} != {}
+
+
+def test_the_search_finds_each_way_of_asking():
+    source = """
+x = p.op != "gemm" or "attention" in ops or p.op in ("gemm", "other")
+match p.op:
+    case "gemm": pass
+"""
+    assert len(list(comparisons_with_an_op(source))) == 4
+
+
+def test_every_folder_is_an_operation():
+    assert {path.parent.name for path in PACKAGE.glob("workloads/*/workload.py")} == set(OPS)
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_a_shape_reads_back_as_it_is_spelt(op):
+    rules = rules_of(op)
+    for rank in rules.ranks:
+        problem = Problem(op=op, **rules.fields_of_shape(tuple(range(2, 2 + rank))))
+        spelt = tuple(map(int, problem.shape.split("x")))
+        assert Problem(op=op, **rules.fields_of_shape(spelt)) == problem
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_the_buffers_are_as_large_as_what_is_stored_in_them(op):
+    problem = Problem(op=op, **rules_of(op).fields_of_shape(rules_of(op).shape_of_size(5)))
+    workload = workload_of(problem)
+    stored = workload.stored(problem, workload.exact_operands(problem, 0))
+    sizes = {name: array.nbytes for name, array in stored.items()}
+    assert sizes.items() <= workload.operand_bytes(problem).items()
