@@ -24,6 +24,7 @@ SCHEMA = 1
 MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
 
 PathLike = str | os.PathLike[str]
+Check = Callable[[Any], bool]
 
 
 class Document(NamedTuple):
@@ -196,19 +197,21 @@ def _parse_fields(kind: type, fields: Any, where: str) -> Any:
 
 
 @functools.cache
-def _rules(kind: type) -> tuple[dict[str, Callable[[Any], bool]], set[str]]:
+def _rules(kind: type) -> tuple[dict[str, Check], set[str]]:
     checks = {name: _check_for(hint) for name, hint in field_types(kind).items()}
     if kind is Environment:
         checks["seed"] = lambda value: type(value) is int  # of any size
     fields = dataclasses.fields(kind)
-    return checks, {f.name for f in fields if f.default is f.default_factory}  # both MISSING
+    missing = dataclasses.MISSING
+    required = {f.name for f in fields if f.default is missing and f.default_factory is missing}
+    return checks, required
 
 
-def _check_for(hint: Any) -> Callable[[Any], bool]:
+def _check_for(hint: Any) -> Check:
     origin = typing.get_origin(hint)
     inner = [_check_for(argument) for argument in typing.get_args(hint)]
     if origin is UnionType:
-        return functools.reduce(lambda a, b: lambda value: a(value) or b(value), inner)
+        return functools.reduce(_either, inner)
     if origin is list:
         return lambda value: type(value) is list and all(map(inner[0], value))
     if origin is dict:
@@ -220,6 +223,10 @@ def _check_for(hint: Any) -> Callable[[Any], bool]:
     if hint is int:
         return lambda value: type(value) is int and abs(value) < 2**63  # as pandas holds them
     return lambda value: hint is Any or type(value) is hint
+
+
+def _either(first: Check, second: Check) -> Check:
+    return lambda value: first(value) or second(value)
 
 
 def _record_line(record: Record) -> str:

@@ -100,7 +100,7 @@ class CudaBackend:
         self.context = Context(ordinal_of(device))
         self._monitor = Monitor(ordinal_of(device))
         self._functions: dict[tuple[str, tuple[Path, ...]], Any] = {}
-        self._ballast_bytes = 4 * device.cache_bytes
+        self._flush_bytes = 4 * device.cache_bytes
 
     def allocate(self, size: int) -> CudaBuffer:
         return CudaBuffer(self.context, size)
@@ -128,11 +128,13 @@ class CudaBackend:
         return self._functions[entry, code_files]
 
     @functools.cached_property
-    def _ballast(self) -> CudaBuffer:
-        return self.allocate(self._ballast_bytes)
+    def _flush_buffer(self) -> CudaBuffer:
+        return self.allocate(self._flush_bytes)
 
     def _empty_caches(self) -> None:
-        call("cuMemsetD8Async", self._ballast.address, 1, self._ballast_bytes, self.context.stream)
+        call(
+            "cuMemsetD8Async", self._flush_buffer.address, 1, self._flush_bytes, self.context.stream
+        )
 
 
 def _launch_attribute(name: str) -> Any:

@@ -41,7 +41,7 @@ class GraphTimer:
                 work()  # a library may load or allocate on its first call, which a capture forbids
             if len(self._graphs) == MOST_GRAPHS:
                 del self._graphs[next(iter(self._graphs))]
-            untimed = [self._empty_caches] * cold
+            untimed = [self._empty_caches] if cold else []
             self._graphs[count, cold] = Graph(self._context, untimed, [work] * count)
         return self._graphs[count, cold]
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from jmbench.contender import Array, Sample
+from jmbench.dtypes import FORMATS
 
 Tile = tuple[int, int, int]
+
+LEAST_FLUSH_BYTES = 256 << 20  # a driver may report a smaller cache than there is
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +36,8 @@ class Combination:
         )
 
     def allows(self, tile: Tile, operand_type: str) -> bool:
-        sum_type = "int32" if operand_type == "int8" else "fp32"
-        types = (operand_type, operand_type, sum_type, sum_type)
+        accumulator = FORMATS[operand_type].accumulator
+        types = (operand_type, operand_type, accumulator, accumulator)
         return (self.atype, self.btype, self.ctype, self.dtype) == types and all(
             size == exact if exact else size <= most
             for size, (exact, most) in zip(tile, self._axes, strict=True)
@@ -67,6 +70,11 @@ class Device:
     @property
     def is_cuda(self) -> bool:
         return self.id.startswith("cuda:")
+
+    @property
+    def cache_flush_bytes(self) -> int:
+        """Writing this much empties its caches."""
+        return max(2 * self.cache_bytes, LEAST_FLUSH_BYTES)
 
 
 class Buffer(Protocol):

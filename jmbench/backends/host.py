@@ -12,6 +12,8 @@ from jmbench.backends import runtime
 from jmbench.contender import Array
 
 CPU0 = Path("/sys/devices/system/cpu/cpu0")
+ASSUMED_CACHE_BYTES = 32 << 20  # where sysfs does not say
+PRIVATE_CACHE_BYTES = 4 << 20  # at most, for each thread
 
 
 def cpu_name() -> str:
@@ -44,8 +46,9 @@ def throttle_events() -> int:
 
 @functools.cache
 def last_level_cache_bytes() -> int:
-    sizes = (size.read_text().strip() for size in CPU0.glob("cache/index*/size"))
-    return max((int(size[:-1]) << 10 for size in sizes if size.endswith("K")), default=32 << 20)
+    texts = (size.read_text().strip() for size in CPU0.glob("cache/index*/size"))
+    sizes = [int(text[:-1]) << 10 for text in texts if text.endswith("K")]
+    return max(sizes, default=ASSUMED_CACHE_BYTES)
 
 
 def available_memory() -> int:
@@ -68,14 +71,14 @@ def keep_freed_memory() -> None:
 
 def empty_caches() -> None:
     """The same for our kernels and for every peer on the CPU."""
-    ballast = _ballast()
-    runtime.native().sweep_host_caches(ballast.ctypes.data, ballast.nbytes, threads())
+    flush_buffer = _flush_buffer()
+    runtime.native().sweep_host_caches(flush_buffer.ctypes.data, flush_buffer.nbytes, threads())
 
 
 @functools.cache
-def _ballast() -> Array:
+def _flush_buffer() -> Array:
     # Ones, because untouched pages would all map to one page of zeros.
-    return np.ones(2 * last_level_cache_bytes() + threads() * (4 << 20), np.uint8)
+    return np.ones(2 * last_level_cache_bytes() + threads() * PRIVATE_CACHE_BYTES, np.uint8)
 
 
 def _cpuinfo(field: str) -> list[str]:

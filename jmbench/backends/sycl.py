@@ -83,7 +83,7 @@ class SyclBackend:
     def __init__(self, device: Device, usm: str = "device") -> None:
         self._device, self._usm = device, usm
         self.is_cpu = device.kind == "cpu"
-        self._ballast: SyclBuffer | None = None
+        self._flush_buffer: SyclBuffer | None = None
         self._throttle_events = host.throttle_events()
         sycl_device = runtime.dpctl().SyclDevice(device.id)
         self.queue = runtime.open_queue(sycl_device, "in_order", "enable_profiling")
@@ -104,7 +104,6 @@ class SyclBackend:
         if self.is_cpu:
             host.empty_caches()
             return
-        if self._ballast is None:
-            size = max(2 * self._device.cache_bytes, 256 << 20)
-            self._ballast = SyclBuffer(self.queue, size, "device")
-        self._ballast.fill(1)
+        if self._flush_buffer is None:
+            self._flush_buffer = SyclBuffer(self.queue, self._device.cache_flush_bytes, "device")
+        self._flush_buffer.fill(1)

@@ -25,6 +25,7 @@ def list_devices() -> list[Device]:
 def _describe(device: Any) -> Device:
     queue = runtime.open_queue(device)
     rows = runtime.native().matrix_combinations(queue._get_capsule())
+    cache_bytes = host.last_level_cache_bytes() if device.is_cpu else device.global_mem_cache_size
     return Device(
         id=device.filter_string,
         name=device.name.strip(),
@@ -38,9 +39,7 @@ def _describe(device: Any) -> Device:
         local_bytes=device.local_mem_size,
         memory_bytes=device.global_mem_size,
         max_allocation_bytes=device.max_mem_alloc_size,
-        cache_bytes=host.last_level_cache_bytes()
-        if device.is_cpu
-        else device.global_mem_cache_size,
+        cache_bytes=cache_bytes,
         sub_group_sizes=tuple(device.sub_group_sizes),
         vector_units=host.vector_units() if device.is_cpu else (),
         details={} if device.is_cpu else gpu_details(device),

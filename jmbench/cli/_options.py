@@ -58,6 +58,5 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
 
 def json_option(command: Command) -> Command:
     text = "Write JSON to PATH, or with no PATH or - to standard output."
-    return click.option("--json", metavar="[PATH]", is_flag=False, flag_value="-", help=text)(
-        command
-    )
+    option = click.option("--json", metavar="[PATH]", is_flag=False, flag_value="-", help=text)
+    return option(command)

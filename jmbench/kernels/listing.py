@@ -10,31 +10,31 @@ from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.selection import nearest_instance
 from jmbench.kernels.target import Target
 from jmbench.problem import OPS, Problem
+from jmbench.record import Engine
 
 
 def device_rows() -> list[dict[str, Any]]:
-    return [
-        dataclasses.asdict(device)
-        | {
-            "family": family_of(device),
-            "combinations": [
-                {"shape": row.shape, **dataclasses.asdict(row)} for row in device.combinations
-            ],
-        }
-        for device in all_devices()
-    ]
+    rows = []
+    for device in all_devices():
+        row = dataclasses.asdict(device)
+        row["family"] = family_of(device)
+        row["combinations"] = [
+            {"shape": each.shape, **dataclasses.asdict(each)} for each in device.combinations
+        ]
+        rows.append(row)
+    return rows
 
 
 def kernel_rows() -> list[dict[str, Any]]:
     rows = []
     for name, instances in _by_name().items():
-        first = min(instances, key=lambda kernel: kernel.engine == "emulated")
+        first = min(instances, key=lambda kernel: kernel.engine == Engine.EMULATED)
         rows.append(
             {
                 "kernel": name,
                 "summary": first.summary,
                 "op": first.op,
-                "engine": first.engine,
+                "engine": str(first.engine),
                 "families": list(dict.fromkeys(kernel.family for kernel in instances)),
                 "dtypes": list(dict.fromkeys(kernel.dtype for kernel in instances)),
                 "weights": list(dict.fromkeys(w for kernel in instances for w in kernel.weights)),
@@ -77,7 +77,7 @@ def _by_name() -> dict[str, list[Kernel]]:
 def _instance_row(kernel: Kernel) -> dict[str, Any]:
     return {
         "family": kernel.family,
-        "engine": kernel.engine,
+        "engine": str(kernel.engine),
         "dtype": kernel.dtype,
         "weights": list(kernel.weights),
         "tile": shape_text(kernel.tile),

@@ -35,6 +35,12 @@ class Case:
         return self.choice.kernel.name if self.choice else None
 
     @property
+    def engine(self) -> Engine | None:
+        if self.choice:
+            return Engine(self.choice.kernel.engine)
+        return Engine.PEER if self.peer else None
+
+    @property
     def id(self) -> str:
         parts = [self.problem.key, self.target.device.id, self.kernel_name or "none"]
         if self.target.emulate and not self.peer:
@@ -55,7 +61,8 @@ class Case:
         return KernelContender(self.choice, self.problem, self.target, self.usm)
 
     def record(self, status: Status, **outcome: Any) -> Record:
-        device, kernel = self.target.device, self.choice.kernel if self.choice else None
+        device = self.target.device
+        kernel = self.choice.kernel if self.choice else None
         return Record(
             case_id=self.id,
             **dataclasses.asdict(self.problem),
@@ -63,7 +70,7 @@ class Case:
             device_id=device.id,
             family=kernel.family if kernel else None,
             kernel=self.kernel_name,
-            engine=kernel.engine if kernel else Engine.PEER if self.peer else None,
+            engine=self.engine,
             tile=shape_text(kernel.tile) if kernel else None,
             tuned=bool(self.choice and self.choice.tuned),
             cache=self.cache,
@@ -74,13 +81,18 @@ class Case:
 
     def command(self, seed: int, blocking: str | None = None) -> str:
         """Runs this case again."""
-        problem, choice = self.problem, self.choice
-        users_file = choice and choice.kernel.recipe and choice.kernel.recipe.users_file
+        problem = self.problem
+        kernel = users_file = knobs = None
+        if choice := self.choice:
+            users_file = choice.kernel.recipe.users_file if choice.kernel.recipe else None
+            kernel = None if users_file else choice.kernel.name
+            knobs = choice.spell(settable(choice.kernel, blocking) or choice.fixed)
         batch, _, shape = problem.shape.rpartition("*")
-        flags: list[tuple[str, object, object]] = [
+        # Each option, its value, and the value that goes without saying.
+        options: list[tuple[str, object, object]] = [
             ("op", problem.op, DEFAULT_OP),
             ("shape", shape, None),
-            ("batch", batch or 1, 1),
+            ("batch", batch, ""),
             ("broadcast", problem.broadcast, "none"),
             ("dtype", problem.dtype, None),
             ("weights", problem.weights, None),
@@ -90,25 +102,18 @@ class Case:
             ("device", self.target.device.id, None),
             ("emulate", self.target.emulate, None),
             ("kernel-file", users_file, None),
-            ("kernel", choice.kernel.name if choice and not users_file else None, None),
-            (
-                "blocking",
-                choice and choice.spell(settable(choice.kernel, blocking) or choice.fixed),
-                None,
-            ),
+            ("kernel", kernel, None),
+            ("blocking", knobs, None),
             ("cache", self.cache, "hot"),
             ("usm", self.usm, "device"),
             ("seed", seed, 0),
         ]
-        words = [
-            word
-            for name, value, usual in flags
-            if value != usual
-            for word in (f"--{name}", str(value))
-        ]
-        switches = ["--bias"] * problem.bias + ["--causal"] * problem.causal
-        switches += ["--peers"] * bool(self.peer)
-        return shlex.join(["jmbench", *words, *switches])
+        words = ["jmbench"]
+        for name, value, usual in options:
+            if value != usual:
+                words += [f"--{name}", str(value)]
+        flags = {"--bias": problem.bias, "--causal": problem.causal, "--peers": self.peer}
+        return shlex.join(words + [flag for flag, is_set in flags.items() if is_set])
 
 
 def settable(kernel: Kernel, blocking: str | None) -> dict[str, int]:

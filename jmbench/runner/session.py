@@ -27,9 +27,10 @@ class Session:
         for path in (self.options.json, self.options.csv):
             _require_writable(path)
         jobs = list_jobs(self.options)
-        self._order = {case.id: i for i, case in enumerate(c for job in jobs for c in job.cases)}
+        all_cases = [case for job in jobs for case in job.cases]
+        self._order = {case.id: place for place, case in enumerate(all_cases)}
 
-        devices = (case.target.device for job in jobs for case in job.cases)
+        devices = (case.target.device for case in all_cases)
         self._environment = describe_environment(self.options, devices, command)
         self._records: list[Record] = []
         if earlier:

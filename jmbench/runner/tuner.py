@@ -66,7 +66,9 @@ class Tuner:
             for choice in choose(self._problem, self._target, patterns)
             if choice.kernel.name not in NEVER_DEFAULT
         ]
-        first, *others = [default, *kernels] if default in kernels or not kernels else kernels
+        if default in kernels or not kernels:
+            kernels.insert(0, default)
+        first, *others = kernels
         best = self._improved(supervisor, first, others)
         before = None
         while best != before:
@@ -86,14 +88,14 @@ class Tuner:
         fresh = list(filter(self._is_new, candidates))
         if not fresh:
             return best
-        holder, *challengers = self._race(supervisor, [best, *fresh], SEARCH_TIME_S)
-        fastest = min(challengers, key=lambda timed: timed.ms)
-        return fastest.choice if fastest.ms * LEAST_GAIN < holder.ms else best
+        current, *others = self._time_together(supervisor, [best, *fresh], SEARCH_TIME_S)
+        fastest = min(others, key=lambda timed: timed.ms)
+        return fastest.choice if fastest.ms * LEAST_GAIN < current.ms else best
 
     def _confirmed(self, supervisor: Supervisor, default: Choice, best: Choice) -> Outcome:
         """The best of many noisy timings may be a lucky one, so it must win again, clearly."""
         finalists = [default] if best == default else [default, best]
-        timed = self._race(supervisor, finalists, self._options.min_time)
+        timed = self._time_together(supervisor, finalists, self._options.min_time)
         old, new = timed[0].record, timed[-1].record
         if old.status == Status.SKIPPED:
             raise UnsupportedError(old.reason)
@@ -103,7 +105,7 @@ class Tuner:
         return Outcome(timed[0], timed[-1] if wins else None, len(self._tried), self._faults)
 
     def _is_new(self, choice: Choice) -> bool:
-        """Different wishes can come to the same plan, which is timed once."""
+        """Different blockings can come to the same plan, which is timed once."""
         planned = plan(choice, self._problem, self._target)
         key = (choice.kernel.name, blocking_text(planned.blocking))
         if planned.refusal or key in self._tried:
@@ -111,7 +113,9 @@ class Tuner:
         self._tried.add(key)
         return True
 
-    def _race(self, supervisor: Supervisor, choices: list[Choice], seconds: float) -> list[Timed]:
+    def _time_together(
+        self, supervisor: Supervisor, choices: list[Choice], seconds: float
+    ) -> list[Timed]:
         cases = [
             Case(self._problem, self._target, choice, occurrence=number)
             for number, choice in enumerate(choices, 1)
@@ -120,7 +124,8 @@ class Tuner:
         records = {}
         for record in supervisor.run(Job(memory.fit(cases), options)):
             records[record.case_id] = record
-            self._faults += [record] if record.status in FAULTS else []
+            if record.status in FAULTS:
+                self._faults.append(record)
             self._on_record(record)
         return [
             Timed(choice, records[case.id]) for choice, case in zip(choices, cases, strict=True)

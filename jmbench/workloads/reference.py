@@ -41,6 +41,8 @@ def take(array: Array, matrices: Array, rows: Array | None, columns: Array | Non
     for axis, pick in enumerate(picks):
         if pick is None:
             continue
-        is_run = pick[-1] - pick[0] + 1 == len(pick)
-        array = array[(slice(None),) * axis + (slice(pick[0], pick[-1] + 1) if is_run else pick,)]
+        is_consecutive = pick[-1] - pick[0] + 1 == len(pick)
+        index = slice(pick[0], pick[-1] + 1) if is_consecutive else pick  # a slice copies nothing
+        earlier_axes = (slice(None),) * axis
+        array = array[(*earlier_axes, index)]
     return array

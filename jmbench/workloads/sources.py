@@ -10,6 +10,7 @@ from jmbench.contender import Array
 SMALL_INTEGERS = np.array([-3, -2, -1, 1, 2, 3])
 TABLE_BITS = 10
 CHUNK = 2**16
+HASH_MULTIPLIERS = (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35)
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Source:
         for start in range(0, count, CHUNK):
             part = values[start : start + CHUNK]
             bits = offsets[: part.size] + np.uint32(start % 2**32)
-            for multiplier in (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35):
+            for multiplier in HASH_MULTIPLIERS:
                 bits ^= np.uint32(self.key) ^ (bits >> 15)
                 bits *= np.uint32(multiplier)
             self.table.take(bits >> (32 - TABLE_BITS), out=part, mode="wrap")

@@ -21,23 +21,24 @@ class ComputeCeilings:
     def __init__(self, cases: Iterable[Case]) -> None:
         self._probes: dict[tuple[Kernel, Target], tuple[PeakProbe, Stopwatch]] = {}
         for case in cases:
-            if (kernel := ceiling_kernel(case)) and (kernel, case.target) not in self._probes:
-                if (probe := _open(kernel, case.target)) is None:
-                    continue
+            kernel = ceiling_kernel(case)
+            if kernel is None or (kernel, case.target) in self._probes:
+                continue
+            if probe := _open(kernel, case.target):
                 pool = "sycl" if case.target.device.kind == "cpu" else None
-                watch = Stopwatch(probe.sample, pool, is_reference=True)
-                self._probes[kernel, case.target] = (probe, watch)
+                stopwatch = Stopwatch(probe.sample, pool, is_reference=True)
+                self._probes[kernel, case.target] = (probe, stopwatch)
 
     @property
-    def watches(self) -> list[Stopwatch]:
-        return [watch for _, watch in self._probes.values()]
+    def stopwatches(self) -> list[Stopwatch]:
+        return [stopwatch for _, stopwatch in self._probes.values()]
 
     def tflops(self, case: Case) -> float | None:
         kernel = ceiling_kernel(case)
         if kernel is None or (kernel, case.target) not in self._probes:
             return None
-        probe, watch = self._probes[kernel, case.target]
-        return probe.flops / statistics.median(watch.samples_ms) / 1e9
+        probe, stopwatch = self._probes[kernel, case.target]
+        return probe.flops / statistics.median(stopwatch.samples_ms) / 1e9
 
 
 @functools.cache
@@ -63,9 +64,7 @@ def ceiling_kernel(case: Case) -> Kernel | None:
         return None
     dtype = case.problem.dtype
     matrix = peak_kernel(case.target, "peak_matrix", dtype)
-    if dtype in FP8_TYPES and (
-        not matrix or (case.choice and case.choice.kernel.engine != Engine.NATIVE)
-    ):
+    if dtype in FP8_TYPES and (not matrix or (case.choice and case.engine != Engine.NATIVE)):
         matrix = peak_kernel(case.target, "peak_matrix", "bf16")  # what it is decoded to
     vector = None if dtype == "int8" else peak_kernel(case.target, "peak_vector", "fp32")
     dot_product = peak_kernel(case.target, "peak_vector", "bf16") if dtype == "bf16" else None
@@ -73,4 +72,4 @@ def ceiling_kernel(case: Case) -> Kernel | None:
         return matrix or dot_product or vector
     if dot_product and dot_product.family == case.choice.kernel.family:
         return dot_product
-    return vector if case.choice.kernel.engine == Engine.SIMD else matrix
+    return vector if case.engine == Engine.SIMD else matrix

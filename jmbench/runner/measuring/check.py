@@ -25,17 +25,19 @@ class Verdict:
 
 
 @dataclass(frozen=True, order=True)
-class _Miss:
+class _Mismatch:
     position: tuple[int, int, int]
     got: float
     expected: float | None
 
 
-class _Pool:
+class _PooledError:
     """The normalised mean squared error of the blocks that set it a limit."""
 
     def __init__(self) -> None:
-        self.limit, self._count, self._error, self._signal = math.inf, 0, 0.0, 0.0
+        self.limit = math.inf
+        self._count = 0
+        self._error = self._signal = 0.0  # sums of squares
 
     def add(self, block: Block, error: Array) -> None:
         if block.nmse_limit < math.inf:
@@ -67,7 +69,7 @@ class Checker:
         self._problem, self._operands, self._exact = problem, operands, exact
         self._workload = workload_of(problem)
         elements = math.prod(self._workload.output_shape(problem))
-        self._reuse = reuse and 8 * elements <= MOST_KEPT_BYTES
+        self._reuse = reuse and elements * np.float64().itemsize <= MOST_KEPT_BYTES
         self._kept: list[Block] = []
 
     def judge(self, output: Output, activation_bound: float | None = None) -> Verdict:
@@ -76,8 +78,8 @@ class Checker:
         if self._reuse and not self._kept:
             self._kept = list(self._reference())
         out_dtype = SHORT_TYPES.get(output.values.dtype.name, "fp32")
-        largest, compared, wrong, misses = 0.0, 0, 0, []
-        pool = _Pool()
+        largest, compared, wrong, mismatches = 0.0, 0, 0, []
+        pooled = _PooledError()
         for block in self._kept or self._reference():
             got = take(output.values, block.matrices, block.rows, block.columns)
             bound = block.slack + self._workload.error_bound(
@@ -88,40 +90,42 @@ class Checker:
             passes = error <= bound + last_place(block.expected, out_dtype)  # NaN does not
             largest = float(np.maximum(largest, error.max()))
             compared += passes.size
-            pool.add(block, error)
+            pooled.add(block, error)
             if not passes.all():
                 wrong += passes.size - int(np.count_nonzero(passes))
                 i, j, k = np.unravel_index(np.argmin(passes), passes.shape)
                 position = (int(block.matrices[i]), int(block.rows[j]), int(block.columns[k]))
-                misses.append(_Miss(position, float(got[i, j, k]), float(block.expected[i, j, k])))
-        if not misses and compared != output.values.size:
+                mismatches.append(
+                    _Mismatch(position, float(got[i, j, k]), float(block.expected[i, j, k]))
+                )
+        if not mismatches and compared != output.values.size:
             compared = output.values.size
-            wrong, misses = _not_a_number(output.values)
-        failure = self._describe(min(misses), wrong, compared) if misses else pool.failure
-        return Verdict(largest if np.isfinite(largest) else None, failure, pool.nmse)
+            wrong, mismatches = _not_a_number(output.values)
+        failure = self._describe(min(mismatches), wrong, compared) if mismatches else pooled.failure
+        return Verdict(largest if np.isfinite(largest) else None, failure, pooled.nmse)
 
     def _reference(self) -> Iterator[Block]:
         return self._workload.reference_blocks(self._problem, self._operands, self._exact)
 
-    def _describe(self, miss: _Miss, wrong: int, compared: int) -> str:
-        matrix, row, column = miss.position
+    def _describe(self, mismatch: _Mismatch, wrong: int, compared: int) -> str:
+        matrix, row, column = mismatch.position
         where = f"row {row}, column {column}"
         where = f"matrix {matrix}, {where}" if self._problem.batch > 1 else where
         data = "exact" if self._exact else "random"
-        expected = "a number" if miss.expected is None else f"{miss.expected:.9g}"
+        expected = "a number" if mismatch.expected is None else f"{mismatch.expected:.9g}"
         return (
             f"{wrong} of {compared} elements are wrong on the {data} data; "
-            f"the first is at {where}: got {miss.got:.9g}, expected {expected}"
+            f"the first is at {where}: got {mismatch.got:.9g}, expected {expected}"
         )
 
 
-def _not_a_number(values: Array) -> tuple[int, list[_Miss]]:
+def _not_a_number(values: Array) -> tuple[int, list[_Mismatch]]:
     """Where only part of an output is compared, the rest must at least have been written."""
-    flat, count, misses = values.reshape(-1), 0, []
+    flat, count, mismatches = values.reshape(-1), 0, []
     for start in range(0, flat.size, SCAN_ELEMENTS):
         found = np.flatnonzero(np.isnan(flat[start : start + SCAN_ELEMENTS]))
         if found.size:
             count += found.size
             matrix, row, column = map(int, np.unravel_index(start + found[0], values.shape))
-            misses.append(_Miss((matrix, row, column), float("nan"), None))
-    return count, misses
+            mismatches.append(_Mismatch((matrix, row, column), float("nan"), None))
+    return count, mismatches

@@ -12,6 +12,12 @@ from jmbench.runner.case import Case
 from jmbench.runner.measuring.statistics import summarise
 from jmbench.workloads import bytes_moved, workload_of
 
+# Upper bounds on what one compute unit does: flops in a clock on 16-bit operands, and GHz.
+CPU_MATRIX_FLOPS, CPU_VECTOR_FLOPS, CPU_GHZ = 1024, 128, 6.0
+BLACKWELL_FLOPS, NVIDIA_FLOPS, NVIDIA_GHZ = 8192, 4096, 3.0
+OTHER_GPU_FLOPS, OTHER_GPU_GHZ = 512, 3.5
+EIGHT_BIT_SPEED_UP = 4
+
 
 def with_figures(case: Case, processes: Sequence[Record]) -> Record:
     """Joins what each process measured of a case that went well in all of them."""
@@ -50,13 +56,16 @@ def with_figures(case: Case, processes: Sequence[Record]) -> Record:
 def ceiling_tflops(device: Device, problem: Problem) -> float:
     """A bound from the data sheets: a peak measured on a busy machine could be too low."""
     if device.kind == "cpu":
-        per_clock, ghz = 1024 if device.combinations else 128, 6.0
+        per_clock = CPU_MATRIX_FLOPS if device.combinations else CPU_VECTOR_FLOPS
+        ghz = CPU_GHZ
     elif device.is_cuda:
-        per_clock, ghz = 8192 if "sm_10" in device.architecture else 4096, 3.0
+        per_clock = BLACKWELL_FLOPS if "sm_10" in device.architecture else NVIDIA_FLOPS
+        ghz = NVIDIA_GHZ
     else:
-        per_clock, ghz = 512, 3.5
-    narrow_factor = 4 if ELEMENT_BYTES[problem.dtype] == 1 else 1
-    return device.compute_units * per_clock * narrow_factor * ghz / 1e3
+        per_clock, ghz = OTHER_GPU_FLOPS, OTHER_GPU_GHZ
+    if ELEMENT_BYTES[problem.dtype] == 1:
+        per_clock *= EIGHT_BIT_SPEED_UP
+    return device.compute_units * per_clock * ghz / 1e3
 
 
 def _on_roofline(record: Record) -> Record:

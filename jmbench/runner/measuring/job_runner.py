@@ -30,152 +30,155 @@ class Listener(Protocol):
 
 
 @dataclass
-class _Entrant:
+class _CaseState:
+    """How far one case of the job has come."""
+
     index: int
     case: Case
     contender: Contender = field(init=False)
     terms: Terms = field(default_factory=Terms)
     figures: dict[str, Any] = field(default_factory=dict)
-    is_out: bool = False
+    is_finished: bool = False
 
+    @property
+    def is_on_cpu(self) -> bool:
+        return self.case.target.device.kind == "cpu"
 
-def _is_on_cpu(entrant: _Entrant) -> bool:
-    return entrant.case.target.device.kind == "cpu"
+    @property
+    def is_emulated(self) -> bool:
+        return bool(self.case.target.emulate) and not self.case.peer
 
 
 class JobRunner:
     def __init__(self, job: Job, listener: Listener) -> None:
         self._options, self._listener = job.options, listener
-        self._entrants = [_Entrant(index, case) for index, case in enumerate(job.cases)]
+        self._states = [_CaseState(index, case) for index, case in enumerate(job.cases)]
         self._wants_peaks = not (job.options.no_peak or job.options.check_only)
 
     def run(self) -> None:
         options = self._options
-        for entrant in self._running():
-            with self._guarded(entrant):
-                if self._wants_peaks and not entrant.case.target.emulate:
-                    entrant.figures["peak_gbps"] = bandwidth_gbps(entrant.case.target)
-                entrant.contender = entrant.case.open()
+        for state in self._running():
+            with self._guarded(state):
+                if self._wants_peaks and not state.case.target.emulate:
+                    state.figures["peak_gbps"] = bandwidth_gbps(state.case.target)
+                state.contender = state.case.open()
 
         timed_data = {}
-        for problem in dict.fromkeys(entrant.case.problem for entrant in self._running()):
+        for problem in dict.fromkeys(state.case.problem for state in self._running()):
+            workload = workload_of(problem)
             if not options.no_check:
-                operands = workload_of(problem).exact_operands(problem, options.seed)
+                operands = workload.exact_operands(problem, options.seed)
                 self._load(problem, operands)
                 self._check(problem, operands, exact=True)
-            operands = timed_data[problem] = workload_of(problem).real_operands(
-                problem, options.seed
-            )
+            operands = timed_data[problem] = workload.real_operands(problem, options.seed)
             self._load(problem, operands)
         if not options.check_only:
             self._time()
         if not options.no_check:
             for problem, operands in timed_data.items():
                 self._check(problem, operands, exact=False)
-        for entrant in self._running():
-            self._finish(
-                entrant, Status.UNCHECKED if options.no_check else Status.PASSED, **entrant.figures
-            )
+        status = Status.UNCHECKED if options.no_check else Status.PASSED
+        for state in self._running():
+            self._finish(state, status, **state.figures)
 
     def _load(self, problem: Problem, operands: Operands) -> None:
-        for entrant in self._running(problem):
-            with self._guarded(entrant):
-                entrant.terms = entrant.contender.prepare(operands)
-                entrant.contender.poison_output()
-                entrant.contender.sample(1)
+        for state in self._running(problem):
+            with self._guarded(state):
+                state.terms = state.contender.prepare(operands)
+                state.contender.poison_output()
+                state.contender.sample(1)
 
     def _check(self, problem: Problem, operands: Operands, exact: bool) -> None:
-        entrants = list(self._running(problem))
-        checker = Checker(problem, operands, exact, reuse=len(entrants) > 1)
-        for entrant in entrants:
-            with self._guarded(entrant):
-                output = entrant.contender.output()
-            if not entrant.is_out:
-                verdict = checker.judge(output, entrant.terms.activation_bound)
+        states = list(self._running(problem))
+        checker = Checker(problem, operands, exact, reuse=len(states) > 1)
+        for state in states:
+            with self._guarded(state):
+                output = state.contender.output()
+            if not state.is_finished:
+                verdict = checker.judge(output, state.terms.activation_bound)
                 del output
-                entrant.figures["max_abs_error"] = error = verdict.max_abs_error
-                entrant.figures["nmse"] = verdict.nmse
+                state.figures["max_abs_error"] = error = verdict.max_abs_error
+                state.figures["nmse"] = verdict.nmse
                 if verdict.failure:
-                    self._finish(
-                        entrant, Status.FAILED, reason=verdict.failure, max_abs_error=error
-                    )
+                    self._finish(state, Status.FAILED, reason=verdict.failure, max_abs_error=error)
 
     def _time(self) -> None:
-        is_emulated = all(e.case.target.emulate and not e.case.peer for e in self._running())
+        is_emulated = all(state.is_emulated for state in self._running())
         budget_s = self._options.min_time * (EMULATED_SHARE if is_emulated else 1)
         timer = Timer(StopRule(budget_s), self._options.iterations)
-        watches = {entrant.index: self._stopwatch(entrant) for entrant in self._running()}
-        ceilings = ComputeCeilings(e.case for e in self._running() if self._wants_peaks)
-        is_repeated = self._options.repeat > 1
-        yardstick = Yardstick() if is_repeated and any(map(_is_on_cpu, self._running())) else None
-        references = [*([yardstick.watch] if yardstick else []), *ceilings.watches]
-        for watch in (*references, *watches.values()):
-            timer.warm_up(watch)
-        for entrant in self._running():
-            with self._guarded(entrant):
+        stopwatches = {state.index: self._stopwatch(state) for state in self._running()}
+        ceilings = ComputeCeilings(state.case for state in self._running() if self._wants_peaks)
+        yardstick, references = None, ceilings.stopwatches
+        if self._options.repeat > 1 and any(state.is_on_cpu for state in self._running()):
+            yardstick = Yardstick()
+            references = [yardstick.stopwatch, *references]
+        for stopwatch in (*references, *stopwatches.values()):
+            timer.warm_up(stopwatch)
+        for state in self._running():
+            with self._guarded(state):
                 # What is checked afterwards can then only have come from a timed iteration.
-                entrant.contender.poison_output()
-        timer.measure([*references, *watches.values()])
+                state.contender.poison_output()
+        timer.measure([*references, *stopwatches.values()])
         if yardstick:
             yardstick.close()
 
         conditions = functools.cache(lambda device: backend_for(device).conditions())
-        for entrant in self._running():
-            watch = watches[entrant.index]
-            clock_mhz, throttling = conditions(entrant.case.target.device)
-            entrant.figures |= {
-                "samples_ms": watch.samples_ms,
-                "iterations": watch.iterations,
-                "wall_ms": watch.wall_ms / watch.iterations,
-                "stopped_by": watch.stopped_by,
-                "pack_ms": entrant.terms.pack_ms,
-                "jit_ms": entrant.terms.jit_ms,
-                "workspace_bytes": entrant.terms.workspace_bytes,
-                "peak_tflops": ceilings.tflops(entrant.case),
+        for state in self._running():
+            stopwatch = stopwatches[state.index]
+            clock_mhz, throttling = conditions(state.case.target.device)
+            state.figures |= {
+                "samples_ms": stopwatch.samples_ms,
+                "iterations": stopwatch.iterations,
+                "wall_ms": stopwatch.wall_ms / stopwatch.iterations,
+                "stopped_by": stopwatch.stopped_by,
+                "pack_ms": state.terms.pack_ms,
+                "jit_ms": state.terms.jit_ms,
+                "workspace_bytes": state.terms.workspace_bytes,
+                "peak_tflops": ceilings.tflops(state.case),
                 "clock_mhz": clock_mhz,
                 "throttling": throttling,
             }
-            if yardstick and _is_on_cpu(entrant):
-                entrant.figures["yardstick"] = yardstick.name
-                entrant.figures["yardstick_gflops"] = [yardstick.gflops()]
+            if yardstick and state.is_on_cpu:
+                state.figures["yardstick"] = yardstick.name
+                state.figures["yardstick_gflops"] = [yardstick.gflops()]
 
-    def _stopwatch(self, entrant: _Entrant) -> Stopwatch:
-        case = entrant.case
+    def _stopwatch(self, state: _CaseState) -> Stopwatch:
+        case = state.case
         cold = case.cache == "cold"
 
         def sample(iterations: int) -> Sample | None:
-            if not entrant.is_out:
-                with self._guarded(entrant):
-                    return entrant.contender.sample(iterations, cold)
+            if not state.is_finished:
+                with self._guarded(state):
+                    return state.contender.sample(iterations, cold)
             return None
 
-        pool = (case.peer or "sycl") if _is_on_cpu(entrant) else None
+        pool = (case.peer or "sycl") if state.is_on_cpu else None
         return Stopwatch(sample, pool, cold)
 
-    def _running(self, problem: Problem | None = None) -> Iterator[_Entrant]:
-        for entrant in self._entrants:
-            if not entrant.is_out and problem in (None, entrant.case.problem):
-                yield entrant
+    def _running(self, problem: Problem | None = None) -> Iterator[_CaseState]:
+        for state in self._states:
+            if not state.is_finished and problem in (None, state.case.problem):
+                yield state
 
     @contextlib.contextmanager
-    def _guarded(self, entrant: _Entrant) -> Iterator[None]:
+    def _guarded(self, state: _CaseState) -> Iterator[None]:
         """Any other exception ends the worker, and so counts as this case's crash."""
         try:
-            with self._listener.calling(entrant.index):
+            with self._listener.calling(state.index):
                 yield
         except RuleViolationError as error:
-            self._finish(entrant, Status.FAILED, reason=str(error))
+            self._finish(state, Status.FAILED, reason=str(error))
         except UnavailableError as error:
-            self._finish(entrant, Status.SKIPPED, reason=str(error))
+            self._finish(state, Status.SKIPPED, reason=str(error))
         except MemoryError as error:
-            self._finish(entrant, Status.SKIPPED, reason=f"not enough memory: {error}")
+            self._finish(state, Status.SKIPPED, reason=f"not enough memory: {error}")
 
-    def _finish(self, entrant: _Entrant, status: Status, **outcome: Any) -> None:
-        entrant.is_out = True
-        if hasattr(entrant, "contender"):
-            with self._listener.calling(entrant.index):
-                entrant.contender.close()
-            del entrant.contender
-        terms = entrant.terms
-        record = entrant.case.record(status, blocking=terms.blocking, note=terms.note, **outcome)
-        self._listener.finished(entrant.index, record)
+    def _finish(self, state: _CaseState, status: Status, **outcome: Any) -> None:
+        state.is_finished = True
+        if hasattr(state, "contender"):
+            with self._listener.calling(state.index):
+                state.contender.close()
+            del state.contender
+        terms = state.terms
+        record = state.case.record(status, blocking=terms.blocking, note=terms.note, **outcome)
+        self._listener.finished(state.index, record)

@@ -17,6 +17,12 @@ TURN_S = 0.05
 LEAD_IN_S = 0.005
 WARM_UP_S = 0.2
 LONGEST_SETTLING_S = 0.5
+QUIET_LOOKS = 3  # in a row, a millisecond apart, before other threads count as idle
+MOST_PER_SAMPLE = 1000  # iterations
+LEAST_ESTIMATE_MS = 1e-4  # a clock may read zero
+LONGEST_LED_IN_MS = 200.0  # a slower kernel gains nothing from a lead-in
+# A warm-up and a turn take at most these parts of a case's budget.
+WARM_UP_SHARE, TURN_SHARE = 0.25, 0.1
 
 
 @dataclass
@@ -42,78 +48,82 @@ class Timer:
         self._rule, self._iterations = rule, iterations
         self._busy_pool: str | None = "unknown"
 
-    def warm_up(self, watch: Stopwatch) -> None:
+    def warm_up(self, stopwatch: Stopwatch) -> None:
         """By time, not count. It also finds how many iterations make a sample."""
-        self._hand_over(watch)
-        end = time.perf_counter() + min(WARM_UP_S, self._rule.budget_s / 4)
-        while sample := watch.sample(self._per_sample(watch)):
-            watch.estimate_ms = max(sample.ms, 1e-4)
-            if time.perf_counter() >= end or watch.is_reference:
+        self._wait_for_other_pools(stopwatch)
+        end = time.perf_counter() + min(WARM_UP_S, self._rule.budget_s * WARM_UP_SHARE)
+        while sample := stopwatch.sample(self._per_sample(stopwatch)):
+            stopwatch.estimate_ms = max(sample.ms, LEAST_ESTIMATE_MS)
+            if time.perf_counter() >= end or stopwatch.is_reference:
                 return
-        watch.stopped_by = "fault"
+        stopwatch.stopped_by = "fault"
 
-    def measure(self, watches: Sequence[Stopwatch]) -> None:
-        order = collections.deque(watch for watch in watches if not watch.is_reference)
-        references = [watch for watch in watches if watch.is_reference]
-        while running := [watch for watch in order if not watch.stopped_by]:
-            for watch in (*references, *order):
-                if not watch.stopped_by:
-                    self._take_turn(watch)
+    def measure(self, stopwatches: Sequence[Stopwatch]) -> None:
+        order = collections.deque(
+            stopwatch for stopwatch in stopwatches if not stopwatch.is_reference
+        )
+        references = [stopwatch for stopwatch in stopwatches if stopwatch.is_reference]
+        while running := [stopwatch for stopwatch in order if not stopwatch.stopped_by]:
+            for stopwatch in (*references, *order):
+                if not stopwatch.stopped_by:
+                    self._take_turn(stopwatch)
             order.rotate(-1)  # a GPU at its power limit is faster for whichever goes first
             # One that is sure runs on while another is not, so that both see the same drift.
-            running = [watch for watch in running if not watch.stopped_by]
-            if not self._iterations and all(self._is_tight(watch) for watch in running):
-                for watch in running:
-                    watch.stopped_by = "interval"
+            running = [stopwatch for stopwatch in running if not stopwatch.stopped_by]
+            if not self._iterations and all(self._is_tight(stopwatch) for stopwatch in running):
+                for stopwatch in running:
+                    stopwatch.stopped_by = "interval"
 
-    def _take_turn(self, watch: Stopwatch) -> None:
-        self._hand_over(watch)
-        if not watch.cold and watch.estimate_ms < 4e3 * TURN_S:
+    def _take_turn(self, stopwatch: Stopwatch) -> None:
+        self._wait_for_other_pools(stopwatch)
+        if not stopwatch.cold and stopwatch.estimate_ms < LONGEST_LED_IN_MS:
             # Wakes its threads, and brings back what the others pushed out of the caches.
-            watch.sample(math.ceil(LEAD_IN_S * 1e3 / watch.estimate_ms))
-        watch.rounds += 1
+            stopwatch.sample(math.ceil(LEAD_IN_S * 1e3 / stopwatch.estimate_ms))
+        stopwatch.rounds += 1
         start = time.perf_counter()
-        turn_s = 0.0 if watch.is_reference else min(TURN_S, self._rule.budget_s / 10)
+        turn_s = 0.0 if stopwatch.is_reference else min(TURN_S, self._rule.budget_s * TURN_SHARE)
         quota = math.inf
-        if self._iterations and not watch.is_reference:
-            share = math.ceil(self._iterations * watch.rounds / self._rule.least_rounds)
+        if self._iterations and not stopwatch.is_reference:
+            share = math.ceil(self._iterations * stopwatch.rounds / self._rule.least_rounds)
             turn_s, quota = math.inf, min(share, self._iterations)
-        while watch.iterations < quota:
-            count = int(min(self._per_sample(watch), quota - watch.iterations))
-            if (sample := watch.sample(count)) is None:
-                watch.stopped_by = "fault"
+        while stopwatch.iterations < quota:
+            count = int(min(self._per_sample(stopwatch), quota - stopwatch.iterations))
+            if (sample := stopwatch.sample(count)) is None:
+                stopwatch.stopped_by = "fault"
                 return
-            watch.samples_ms.append(float(f"{sample.ms:.6g}"))
-            watch.iterations += count
-            watch.wall_ms += sample.wall_ms * count
+            stopwatch.samples_ms.append(float(f"{sample.ms:.6g}"))
+            stopwatch.iterations += count
+            stopwatch.wall_ms += sample.wall_ms * count
             if time.perf_counter() - start >= turn_s:
                 break
-        watch.spent_s += time.perf_counter() - start
-        if watch.is_reference:
+        stopwatch.spent_s += time.perf_counter() - start
+        if stopwatch.is_reference:
             return
         if self._iterations:
-            watch.stopped_by = "iterations" if watch.iterations == self._iterations else None
-        elif self._rule.is_over_budget(watch.samples_ms, watch.spent_s):
-            watch.stopped_by = "interval" if self._is_tight(watch) else "budget"
+            stopwatch.stopped_by = (
+                "iterations" if stopwatch.iterations == self._iterations else None
+            )
+        elif self._rule.is_over_budget(stopwatch.samples_ms, stopwatch.spent_s):
+            stopwatch.stopped_by = "interval" if self._is_tight(stopwatch) else "budget"
 
-    def _is_tight(self, watch: Stopwatch) -> bool:
-        return self._rule.is_tight(watch.samples_ms, watch.rounds)
+    def _is_tight(self, stopwatch: Stopwatch) -> bool:
+        return self._rule.is_tight(stopwatch.samples_ms, stopwatch.rounds)
 
-    def _per_sample(self, watch: Stopwatch) -> int:
-        if watch.cold or not watch.estimate_ms:
+    def _per_sample(self, stopwatch: Stopwatch) -> int:
+        if stopwatch.cold or not stopwatch.estimate_ms:
             return 1
-        return min(max(round(SAMPLE_MS / watch.estimate_ms), 1), 1000)
+        return min(max(round(SAMPLE_MS / stopwatch.estimate_ms), 1), MOST_PER_SAMPLE)
 
-    def _hand_over(self, watch: Stopwatch) -> None:
-        if watch.thread_pool and watch.thread_pool != self._busy_pool:
+    def _wait_for_other_pools(self, stopwatch: Stopwatch) -> None:
+        if stopwatch.thread_pool and stopwatch.thread_pool != self._busy_pool:
             wait_for_idle_threads()
-        self._busy_pool = watch.thread_pool
+        self._busy_pool = stopwatch.thread_pool
 
 
 def wait_for_idle_threads() -> None:
     """A library's threads spin on after a call, OpenBLAS's for 80 ms, and slow the next."""
     end, quiet_looks = time.perf_counter() + LONGEST_SETTLING_S, 0
-    while quiet_looks < 3 and time.perf_counter() < end:
+    while quiet_looks < QUIET_LOOKS and time.perf_counter() < end:
         time.sleep(0.001)
         quiet_looks = 0 if _other_threads_are_running() else quiet_looks + 1
 

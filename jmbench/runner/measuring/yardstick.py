@@ -43,11 +43,11 @@ class Yardstick:
     def __init__(self) -> None:
         self._cores = [_Core(core) for core in sorted(os.sched_getaffinity(0))]
         self.name = f"NumPy {np.__version__} on {len(self._cores)} threads"
-        self.watch = Stopwatch(self._sample, "yardstick", is_reference=True)
+        self.stopwatch = Stopwatch(self._sample, "yardstick", is_reference=True)
 
     def gflops(self) -> float:
         flops = 2 * SIDE**3 * MATRICES * PASSES * len(self._cores)
-        return float(f"{flops / statistics.median(self.watch.samples_ms) / 1e6:.6g}")
+        return float(f"{flops / statistics.median(self.stopwatch.samples_ms) / 1e6:.6g}")
 
     def close(self) -> None:
         for core in self._cores:

@@ -31,7 +31,7 @@ def fit(cases: list[Case]) -> list[Case]:
         if not case.skip_reason:
             sizes = _buffer_sizes(case)
             if case.cache == "cold" and not problems:
-                sizes.append(max(2 * case.target.device.cache_bytes, 256 << 20))  # the sweep
+                sizes.append(case.target.device.cache_flush_bytes)
             harness = on_host + (0 if case.problem in problems else _harness_bytes(case.problem))
             total = on_device + sum(sizes)
             if shortage := _shortage(case.problem, case.target.device, sizes, total, harness):
@@ -51,7 +51,7 @@ def _buffer_sizes(case: Case) -> list[int]:
     if case.choice:
         planned = plan(case.choice, problem, case.target)
         return [*sizes.values(), planned.weights_bytes, planned.scratch_bytes]
-    widened = 4 // ELEMENT_BYTES[problem.dtype]  # a peer may keep fp32 copies
+    widened = ELEMENT_BYTES["fp32"] // ELEMENT_BYTES[problem.dtype]  # a peer may keep fp32 copies
     return [sizes["a"] * widened, sizes["b"] * widened, sizes["b"], sizes["c"]]
 
 

@@ -27,11 +27,13 @@ NEGLIGIBLE_WEIGHT = 1e-12  # its square is still a normal float32; denormals wou
 WHOLE_UP_TO, EVERY_TILE_UP_TO = 2**25, 2**29
 SMALLEST_WORK_GROUP = 64
 BLOCK_SCORES = 3 << 20  # few, large products: on a busy machine each one waits for its threads
+LEAST_BLOCK_ROWS = 32
 
 
 def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Iterator[Block]:
     assert operands.v is not None
-    columns, rows_at_once = np.arange(problem.k), max(BLOCK_SCORES // problem.n, 32)
+    columns = np.arange(problem.k)
+    rows_at_once = max(BLOCK_SCORES // problem.n, LEAST_BLOCK_ROWS)
     for matrix in range(problem.batch):
         k, v = (x[matrix].astype(np.float64) for x in (operands.b, operands.v))
         magnitudes = np.abs(v).astype(np.float32)

@@ -17,8 +17,8 @@ def flops(problem: Problem) -> int:
 
 def operand_bytes(problem: Problem) -> dict[str, int]:
     queries, keys = (problem.batch * length * problem.k for length in (problem.m, problem.n))
-    size = ELEMENT_BYTES[problem.dtype]
-    return {"a": queries * size, "b": keys * size, "v": keys * size, "c": queries * 4}
+    size, out_size = ELEMENT_BYTES[problem.dtype], ELEMENT_BYTES[problem.out_dtype]
+    return {"a": queries * size, "b": keys * size, "v": keys * size, "c": queries * out_size}
 
 
 def output_shape(problem: Problem) -> tuple[int, int, int]:

@@ -11,26 +11,27 @@ from jmbench.dtypes import WEIGHT_BLOCKS, numpy_type
 SMALLEST_FP16 = 2.0**-24
 E8M0_ONE = 127
 E4M3_ONE = 0x38
+E4M3_LARGEST = 448
 
 
-class _Halves(NamedTuple):
+class _ScalePlace(NamedTuple):
     """Where a ggml block keeps its fp16 scale. Where it has a minimum, that comes next."""
 
     at: int
     minimum: int = 0  # in scales, for codes that are centred on zero
 
 
-_HALVES = {
-    "q4_0": _Halves(0),
-    "q4_1": _Halves(0, -8),
-    "q5_0": _Halves(0),
-    "q5_1": _Halves(0, -16),
-    "q8_0": _Halves(0),
-    "q2_k": _Halves(80, 2),
-    "q3_k": _Halves(108),
-    "q4_k": _Halves(0, 8),
-    "q5_k": _Halves(0, 16),
-    "q6_k": _Halves(208),
+_SCALE_PLACES = {
+    "q4_0": _ScalePlace(0),
+    "q4_1": _ScalePlace(0, -8),
+    "q5_0": _ScalePlace(0),
+    "q5_1": _ScalePlace(0, -16),
+    "q8_0": _ScalePlace(0),
+    "q2_k": _ScalePlace(80, 2),
+    "q3_k": _ScalePlace(108),
+    "q4_k": _ScalePlace(0, 8),
+    "q5_k": _ScalePlace(0, 16),
+    "q6_k": _ScalePlace(208),
 }
 
 
@@ -59,7 +60,9 @@ def random_blocks(
     if weights == "mxfp8":
         shape = blocks[:, 1:].shape
         elements = rng.integers(-15, 16, shape) / 2 if exact else 64 * rng.standard_normal(shape)
-        blocks[:, 1:] = elements.clip(-448, 448).astype(numpy_type("e4m3")).view(np.uint8)
+        blocks[:, 1:] = (
+            elements.clip(-E4M3_LARGEST, E4M3_LARGEST).astype(numpy_type("e4m3")).view(np.uint8)
+        )
     elif weights == "nvfp4":
         octaves = rng.integers(3, size=(count, 4))
         blocks[:, :4] = E4M3_ONE + 8 * octaves + (0 if exact else blocks[:, :4] % 8)
@@ -83,8 +86,8 @@ def _set_scales(blocks: Array, weights: str, scales: Array) -> None:
     """`scales` has two columns; the second is for the minimum."""
     if weights.startswith("mx"):
         blocks[:, 0] = E8M0_ONE + np.round(np.log2(np.abs(scales[:, 0])))
-    elif weights in _HALVES:
-        at, minimum = _HALVES[weights]
+    elif weights in _SCALE_PLACES:
+        at, minimum = _SCALE_PLACES[weights]
         halves = scales * [1, minimum] if minimum else scales[:, :1]
         blocks[:, at : at + 2 * halves.shape[1]] = halves.astype("<f2").view(np.uint8)
 

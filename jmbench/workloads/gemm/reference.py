@@ -19,6 +19,8 @@ LOW_BIT_NMSE = 2e-5
 LOW_BIT_SLACK = 2.0**-5
 WHOLE_UP_TO = 4096**3
 BLOCK_ELEMENTS = 2**20
+LEAST_BLOCK_ROWS = 128
+ROUNDING_MARGIN = 8  # times the typical error of a sum in fp32
 
 
 def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Iterator[Block]:
@@ -27,7 +29,7 @@ def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Itera
     scale = 1.0 if operands.scales is None else float(operands.scales.prod(dtype=np.float64))
     may_round = problem.is_low_bit and not exact
     for rows, columns in _compared_rows_and_columns(problem):
-        rows_at_once = max(BLOCK_ELEMENTS // max(len(columns), problem.k), 128)
+        rows_at_once = max(BLOCK_ELEMENTS // max(len(columns), problem.k), LEAST_BLOCK_ROWS)
         largest = max(len(rows) * len(columns), max(len(rows), len(columns)) * problem.k)
         for matrices in _parts(np.arange(problem.batch), max(BLOCK_ELEMENTS // largest, 1)):
             b = take(operands.b, matrices, None, columns).astype(precision)
@@ -56,7 +58,9 @@ def error_bound(
         bound = ACTIVATION_BOUND if activation_bound is None else activation_bound
     if not exact:
         # Rounding errors add up like a random walk, each in proportion to the running sum.
-        bound = bound + 8 * FP32_EPSILON * math.sqrt(problem.k) * (1 + np.abs(expected))
+        bound = bound + ROUNDING_MARGIN * FP32_EPSILON * math.sqrt(problem.k) * (
+            1 + np.abs(expected)
+        )
     return bound
 
 

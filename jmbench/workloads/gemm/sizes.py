@@ -3,7 +3,7 @@
 import numpy as np
 
 from jmbench.contender import Array, Operands, as_stored
-from jmbench.dtypes import ELEMENT_BYTES, WEIGHT_BLOCKS
+from jmbench.dtypes import FORMATS
 from jmbench.problem import Problem
 
 
@@ -12,14 +12,13 @@ def flops(problem: Problem) -> int:
 
 
 def operand_bytes(problem: Problem) -> dict[str, int]:
-    size = ELEMENT_BYTES[problem.dtype]
-    weights, block_bytes = WEIGHT_BLOCKS.get(problem.b_format, (1, size))
+    a, b, c = (FORMATS[name] for name in (problem.dtype, problem.b_format, problem.out_dtype))
     return {
-        "a": problem.a_batch * problem.m * problem.k * size,
-        "b": problem.b_batch * problem.k // weights * problem.n * block_bytes,
-        "scales": 8 if problem.has_tensor_scales else 0,
-        "bias": problem.n * 4 if problem.bias else 0,
-        "c": problem.batch * problem.m * problem.n * ELEMENT_BYTES[problem.out_dtype],
+        "a": problem.a_batch * problem.m * problem.k * a.bytes,
+        "b": problem.b_batch * problem.n * (problem.k // b.block) * b.bytes,
+        "scales": 2 * FORMATS["fp32"].bytes if problem.has_tensor_scales else 0,
+        "bias": problem.n * FORMATS[a.accumulator].bytes if problem.bias else 0,
+        "c": problem.batch * problem.m * problem.n * c.bytes,
     }
 
 
@@ -28,12 +27,7 @@ def output_shape(problem: Problem) -> tuple[int, int, int]:
 
 
 def stored(problem: Problem, operands: Operands) -> dict[str, Array]:
-    arrays = {
-        "a": as_stored(operands.a, problem.layout[0]),
-        "b": as_stored(operands.b, problem.layout[1])
-        if operands.packed is None
-        else operands.packed,
-        "bias": operands.bias,
-        "scales": operands.scales,
-    }
+    a = as_stored(operands.a, problem.layout[0])
+    b = as_stored(operands.b, problem.layout[1]) if operands.packed is None else operands.packed
+    arrays = {"a": a, "b": b, "bias": operands.bias, "scales": operands.scales}
     return {name: np.ascontiguousarray(x) for name, x in arrays.items() if x is not None}
