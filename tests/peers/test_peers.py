@@ -19,7 +19,7 @@ from jmbench.problem import Problem
 from jmbench.toolchain import downloads
 from jmbench.workloads.gemm.data import real_operands
 
-CPU_PEERS = ("numpy_blas", "torch_cpu", "onednn", "dpex")
+CPU_PEERS = ("numpy_blas", "torch_cpu", "onednn", "onemkl", "dpex")
 # Every type, layout, epilogue and broadcast, on shapes that fill no tile.
 PROBLEMS = (
     Problem(130, 70, 37),
@@ -31,7 +31,13 @@ PROBLEMS = (
     Problem(6, 18, 9, batch=2, epilogue="gelu", bias=True),
     Problem(31, 17, 300, dtype="int8", layout="nt", epilogue="relu", bias=True),
 )
-REFUSED = {"numpy_blas": {4, 7}, "torch_cpu": {6, 7}, "onednn": set(), "dpex": {7}}
+REFUSED = {
+    "numpy_blas": {4, 7},
+    "torch_cpu": {6, 7},
+    "onednn": set(),
+    "onemkl": {2, 3, 4, 5, 6, 7},
+    "dpex": {7},
+}
 
 
 def open_peer(key, problem):
@@ -45,6 +51,7 @@ def open_peer(key, problem):
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.delenv("JMBENCH_DNNL", raising=False)
+    monkeypatch.delenv("JMBENCH_MKL", raising=False)
     monkeypatch.delenv("JMBENCH_OFFLINE", raising=False)
     return tmp_path / "jmbench"
 
@@ -205,7 +212,7 @@ def test_numba_dpex_says_when_there_is_no_python_for_it(empty_cache, tmp_path, m
     [
         ("Numba-Dpex", 3, "JMBENCH_OFFLINE is set"),
         ("torch", 2, "pip install torch"),
-        ("mkl", 2, "choose from numba-dpex, onednn"),
+        ("mkl", 2, "choose from numba-dpex, onednn, onemkl"),
     ],
 )
 def test_install_refuses_in_one_line(empty_cache, monkeypatch, name, status, message):
