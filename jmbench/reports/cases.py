@@ -3,14 +3,17 @@
 import math
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from jmbench.record import Environment, Record, Run
+from jmbench.problem import shape_of
+from jmbench.record import SUCCESSES, Engine, Environment, Record, Run, Status
 
-Contest = tuple[object, ...]
+ProblemOnDevice = tuple[object, ...]
+
+LEAST_USABLE, MOST_USABLE = 1e-30, 1e30
 
 
 class PeerScore(NamedTuple):
@@ -22,13 +25,13 @@ class PeerScore(NamedTuple):
 
 def is_usable(value: float | None) -> bool:
     """Whether a time or rate can be divided by, and drawn on a logarithmic axis."""
-    return value is not None and 1e-30 < value < 1e30
+    return value is not None and LEAST_USABLE < value < MOST_USABLE
 
 
 def time_ms(record: Record) -> float | None:
     """The record's time, if it has one that can be shown and divided by."""
     ms = record.ms_per_iteration
-    return ms if record.status in ("passed", "unchecked") and is_usable(ms) else None
+    return ms if record.status in SUCCESSES and is_usable(ms) else None
 
 
 def process_times(record: Record) -> list[float]:
@@ -38,15 +41,9 @@ def process_times(record: Record) -> list[float]:
     return (medians or [ms]) if ms else []
 
 
-def speed_counts(record: Record) -> bool:
-    return time_ms(record) is not None and record.engine != "emulated"
-
-
-def shape_of(record: Record) -> str:
-    product = f"{record.m}x{record.n}x{record.k}"
-    if record.op == "attention":
-        return f"{record.batch // max(record.heads, 1)}x{record.heads}x{product}"
-    return product if record.batch == 1 else f"{record.batch}*{product}"
+def has_real_time(record: Record) -> bool:
+    """An emulated time says nothing of any hardware."""
+    return time_ms(record) is not None and record.engine != Engine.EMULATED
 
 
 def terms_of(record: Record) -> dict[str, str]:
@@ -62,6 +59,10 @@ def terms_of(record: Record) -> dict[str, str]:
         "broadcast": "" if record.broadcast == "none" else f"shared {record.broadcast}",
         "cache": "" if record.cache == "hot" else f"{record.cache} cache",
     }
+
+
+def is_peer(record: Record) -> bool:
+    return record.engine == Engine.PEER
 
 
 def label_of(record: Record) -> str:
@@ -89,39 +90,42 @@ def oldest_first(runs: Sequence[Run]) -> list[Run]:
     return sorted(runs, key=lambda run: moment_of(run.environment))
 
 
-def contest_of(record: Record) -> Contest:
+def problem_on_device(record: Record) -> ProblemOnDevice:
     """Equal for the records of one run that may be ranked against each other."""
     return (record.problem_id, record.device_id or record.device)
 
 
 def peer_ratios(run: Run) -> list[float | None]:
     """For each record, the fastest passed peer's time over its own."""
-    fastest: dict[Contest, float] = {}
-    for record in filter(_is_passed_peer, run.results):
-        contest = contest_of(record)
-        fastest[contest] = min(fastest.get(contest, math.inf), time_ms(record) or math.inf)
+    fastest = _fastest_times(filter(_is_passed_peer, run.results))
     ratios: list[float | None] = []
     for record in run.results:
-        peer_ms, ms = fastest.get(contest_of(record)), time_ms(record)
-        ratios.append(peer_ms / ms if peer_ms and ms and speed_counts(record) else None)
+        peer_ms, ms = fastest.get(problem_on_device(record)), time_ms(record)
+        ratios.append(peer_ms / ms if peer_ms and ms and has_real_time(record) else None)
     return ratios
 
 
 def peer_scores(runs: Sequence[Run]) -> list[PeerScore]:
     """Our best kernel against each peer: on each problem, in the last run that had both."""
-    ratios: dict[tuple[str, str], dict[Contest, float]] = defaultdict(dict)
+    ratios: dict[tuple[str, str], dict[ProblemOnDevice, float]] = defaultdict(dict)
     for run in runs:
-        best: dict[Contest, float] = {}
-        for record in run.results:
-            if record.engine != "peer" and speed_counts(record) and (ms := time_ms(record)):
-                best[contest_of(record)] = min(best.get(contest_of(record), math.inf), ms)
+        ours = _fastest_times(record for record in run.results if not is_peer(record))
         for peer in filter(_is_passed_peer, run.results):
-            if (contest := contest_of(peer)) in best and (ms := time_ms(peer)):
-                ratios[device_of(peer), peer.kernel or ""][contest] = ms / best[contest]
+            problem, peer_ms = problem_on_device(peer), time_ms(peer)
+            if peer_ms and problem in ours:
+                ratios[device_of(peer), peer.kernel or ""][problem] = peer_ms / ours[problem]
     return [
         PeerScore(*key, geometric_mean(found.values()), len(found)) for key, found in ratios.items()
     ]
 
 
+def _fastest_times(records: Iterable[Record]) -> dict[ProblemOnDevice, float]:
+    fastest: dict[ProblemOnDevice, float] = {}
+    for record in filter(has_real_time, records):
+        problem = problem_on_device(record)
+        fastest[problem] = min(fastest.get(problem, math.inf), time_ms(record) or math.inf)
+    return fastest
+
+
 def _is_passed_peer(record: Record) -> bool:
-    return record.engine == "peer" and record.status == "passed" and speed_counts(record)
+    return is_peer(record) and record.status == Status.PASSED

@@ -7,13 +7,14 @@ from typing import Any
 from xml.etree import ElementTree
 
 from jmbench.problem import require_choice
-from jmbench.record import Environment, Record, Run
+from jmbench.record import Environment, Record, Run, Status
 from jmbench.reports.cases import (
     device_of,
+    has_real_time,
+    is_peer,
     is_usable,
     moment_of,
     process_times,
-    speed_counts,
     tags_of,
     terms_of,
     time_ms,
@@ -22,7 +23,13 @@ from jmbench.reports.frame import csv_text
 from jmbench.reports.text import printable, spreadsheet_text
 from jmbench.results import strict_json
 
-JUNIT_OUTCOMES = {"failed": "failure", "crashed": "error", "timeout": "error", "skipped": "skipped"}
+US_PER_MS = MS_PER_S = 1000
+JUNIT_OUTCOMES: dict[str, str] = {
+    Status.FAILED: "failure",
+    Status.CRASHED: "error",
+    Status.TIMEOUT: "error",
+    Status.SKIPPED: "skipped",
+}
 TRITON_COLUMNS = (
     *("params", "tflops", "hbm_gbs", "run_uuid", "datetime", "benchmark", "compiler", "tag"),
     *("libigc1_version", "level_zero_version", "gpu_device", "agama_version", "torch_version"),
@@ -42,7 +49,8 @@ def to_junit(runs: Sequence[Run]) -> str:
         suite.set("timestamp", moment_of(runs[0].environment).strftime("%Y-%m-%dT%H:%M:%S"))
     seconds = 0.0
     for record in (record for run in runs for record in run.results):
-        seconds += (case_seconds := (time_ms(record) or 0) / 1000)
+        case_seconds = (time_ms(record) or 0) / MS_PER_S
+        seconds += case_seconds
         group = f"jmbench.{record.op}.{record.engine or 'none'}"
         case = ElementTree.SubElement(
             suite,
@@ -83,8 +91,8 @@ def to_gbench(runs: Sequence[Run]) -> str:
             "repetition_index": index,
             "threads": 1,
             "iterations": max(1, (record.iterations or 1) // len(process_times(record))),
-            "real_time": 1000 * ms,
-            "cpu_time": 1000 * ms,
+            "real_time": US_PER_MS * ms,
+            "cpu_time": US_PER_MS * ms,
             "time_unit": "us",  # compare.py prints whole numbers
         }
         for family, (name, found) in enumerate(repetitions.items())
@@ -97,17 +105,16 @@ def to_gbench(runs: Sequence[Run]) -> str:
 def to_compute_benchmarks(runs: Sequence[Run]) -> str:
     lines = ["TestCase,Mean,Median,StdDev,Min,Max,Type,Label [unit]"]
     for _, record, ms in _timed(runs):
-        samples = [1000 * sample for sample in record.samples_ms or [] if is_usable(sample)] or [
-            1000 * ms
-        ]
+        samples_ms = list(filter(is_usable, record.samples_ms or [])) or [ms]
+        samples = [US_PER_MS * sample for sample in samples_ms]
         mean = statistics.fmean(samples)
         deviation = statistics.fmean((sample / mean - 1) ** 2 for sample in samples) ** 0.5
         # This format has no quoting, so the two characters that would need it are spelled out.
         name = spreadsheet_text(printable(_case_name(record)))
         name = name.replace(",", "%2C").replace('"', "%22")
         clock = "[CPU]" if "cpu" in (record.device_id or "cpu") else "[GPU]"
-        times = f"{mean:.3f},{1000 * ms:.3f},{deviation:.2%},{min(samples):.3f},{max(samples):.3f}"
-        lines.append(f"{name},{times},{clock},[us]")
+        middle = f"{mean:.3f},{US_PER_MS * ms:.3f},{deviation:.2%}"
+        lines.append(f"{name},{middle},{min(samples):.3f},{max(samples):.3f},{clock},[us]")
     return "\n".join(lines) + "\n"
 
 
@@ -127,7 +134,7 @@ FORMATS: dict[str, Callable[[Sequence[Run]], str]] = {
 def _timed(runs: Sequence[Run]) -> Iterator[tuple[Environment, Record, float]]:
     """A dashboard would show an emulated time as if it were real, so those are left out."""
     for run in runs:
-        for record in filter(speed_counts, run.results):
+        for record in filter(has_real_time, run.results):
             yield run.environment, record, time_ms(record) or 0
 
 
@@ -152,7 +159,7 @@ def _gbench_context(environment: Environment) -> dict[str, Any]:
 def _triton_row(environment: Environment, record: Record) -> dict[str, object]:
     """A dashboard draws one line per benchmark and compiler, so those carry terms and kernel."""
     terms = "-".join(filter(None, terms_of(record).values())).replace("->", "-").replace(" ", "_")
-    kernel = record.kernel if record.engine == "peer" else f"jmbench-{record.kernel}"
+    kernel = record.kernel if is_peer(record) else f"jmbench-{record.kernel}"
     identity = f"jmbench:{environment.run_id}:{environment.time}"
     versions = ("libigc1_version", "level_zero_version", "agama_version")
     return {name: environment.tags.get(name, "") for name in versions} | {

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from jmbench.record import FAULTS, Record, Run
+from jmbench.record import FAULTS, Engine, Record, Run, Status
 from jmbench.reports.cases import label_of, peer_scores
 from jmbench.reports.layout import Footnote
 from jmbench.reports.text import counted, some_of
 
+NO_REASON = "no reason was recorded"
 ENGINE_WARNINGS = {
-    "simd": "simd: this ran on the vector unit, not on matrix hardware.",
-    "emulated": "emulated: this ran on software tiles to check its logic; its speed means nothing.",
+    Engine.SIMD: "this ran on the vector unit, not on matrix hardware.",
+    Engine.EMULATED: "this ran on software tiles to check its logic; its speed means nothing.",
 }
 
 
@@ -21,8 +22,10 @@ def footnotes_of(runs: Sequence[Run]) -> list[Footnote]:
 
 
 def _legend(records: list[Record]) -> Iterator[Footnote]:
-    engines = {record.engine for record in records if record.status != "skipped"}
-    yield from (Footnote(text) for engine, text in ENGINE_WARNINGS.items() if engine in engines)
+    engines = {record.engine for record in records if record.status != Status.SKIPPED}
+    for engine, warning in ENGINE_WARNINGS.items():
+        if engine in engines:
+            yield Footnote(f"{engine}: {warning}")
     if any(record.noisy for record in records):
         yield Footnote("~ noisy: the samples vary widely, so take the time as rough.")
     if any(record.tuned for record in records):
@@ -48,8 +51,8 @@ def _remarks(records: list[Record]) -> Iterator[Footnote]:
             cases["Note on", record.note].append(record)
         if record.throttling:
             cases["Throttled", record.throttling].append(record)
-        if record.status == "skipped":
-            cases["Skipped", record.reason or "no reason was recorded"].append(record)
+        if record.status == Status.SKIPPED:
+            cases["Skipped", record.reason or NO_REASON].append(record)
     for (kind, remark), sharing in cases.items():
         kernels = {record.kernel for record in sharing}
         if len(sharing) > 1 and len(kernels) == 1 and None not in kernels:
@@ -59,9 +62,10 @@ def _remarks(records: list[Record]) -> Iterator[Footnote]:
         yield Footnote(f"{kind} {who}: {remark}")
 
 
-def fault_footnotes(records: list[Record]) -> Iterator[Footnote]:
-    for record in records:
-        if record.status in FAULTS:
-            reason = record.reason or "no reason was recorded"
-            text = f"{record.status.upper()} {label_of(record)}: {reason}"
-            yield Footnote(text, record.reproduce)
+def fault_footnotes(records: list[Record]) -> list[Footnote]:
+    return [status_footnote(record) for record in records if record.status in FAULTS]
+
+
+def status_footnote(record: Record) -> Footnote:
+    text = f"{record.status.upper()} {label_of(record)}: {record.reason or NO_REASON}"
+    return Footnote(text, record.reproduce if record.status in FAULTS else None)

@@ -1,15 +1,18 @@
 """The table of results: only the columns that say something, under what all rows share."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
+from jmbench.problem import shape_of
 from jmbench.record import Record, Run
-from jmbench.reports.cases import device_of, peer_ratios, shape_of, tags_of, terms_of, time_ms
+from jmbench.reports.cases import device_of, peer_ratios, tags_of, terms_of, time_ms
 from jmbench.reports.footnotes import footnotes_of
 from jmbench.reports.layout import Columns, Sheet, render_sheet, without_empty
 from jmbench.reports.text import figure
 
 NUMERIC = ("ms/iteration", "interval", "TFLOP/s", "vs peer", "% peak", "error")
-LIFTED = ("name", "shape", "engine")  # into the heading, when every row has the same
+HEADING_COLUMNS = ("name", "shape", "engine")  # they move there when every row has the same
+DATE_AND_TIME = len("2025-01-31T23:59:59")
 
 
 def render_table(runs: Sequence[Run], style: str = "terminal") -> str:
@@ -27,11 +30,11 @@ def results_sheet(runs: Sequence[Run]) -> Sheet:
         "name": [record.name or "" for record in records],
         "shape": [shape_of(record) for record in records],
         **varying,
-        "kernel": [(record.kernel or "") + "*" * record.tuned for record in records],
+        "kernel": [_kernel(record) for record in records],
         "engine": [record.engine or "" for record in records],
         "tile": [record.tile or "" for record in records],
         "blocking": _blockings(runs),
-        "ms/iteration": ["~" * bool(r.noisy) + figure(time_ms(r)) for r in records],
+        "ms/iteration": [_time(record) for record in records],
         "interval": [_interval(record) for record in records],
         "TFLOP/s": [figure(record.tflops, 3) for record in records],
         "vs peer": [f"{ratio:.2f}x" if ratio else "" for ratio in ratios],
@@ -40,8 +43,9 @@ def results_sheet(runs: Sequence[Run]) -> Sheet:
         "error": [_error(record.max_abs_error) for record in records],
         "status": [record.status for record in records],
     }
-    lifted = [columns.pop(title)[0] for title in LIFTED if len(set(columns[title])) == 1]
-    heading = ", ".join(filter(None, (*lifted, shared)))
+    uniform = [title for title in HEADING_COLUMNS if len(set(columns[title])) == 1]
+    words = [columns.pop(title)[0] for title in uniform]
+    heading = ", ".join(filter(None, (*words, shared)))
     return Sheet(heading, without_empty(columns), NUMERIC, footnotes_of(runs))
 
 
@@ -49,7 +53,8 @@ def split_terms(records: Sequence[Record]) -> tuple[str, Columns]:
     """The terms that all records share, as one line, and a column for each of the others."""
     terms = [terms_of(record) for record in records]
     columns = {"device": [device_of(record) for record in records]}
-    if len({r.device_id for r in records} - {None}) > len(set(columns["device"]) - {""}):
+    ids, models = {record.device_id for record in records} - {None}, set(columns["device"]) - {""}
+    if len(ids) > len(models):
         columns["device id"] = [record.device_id or "" for record in records]
     columns |= {title: [row[title] for row in terms] for title in terms[0]}
     columns["usm"] = [record.usm or "" for record in records]
@@ -72,7 +77,7 @@ def _run_labels(runs: Sequence[Run]) -> list[str]:
         environments = [run.environment for run in runs]
         choices = (
             [tags_of(environment) for environment in environments],
-            [environment.time[:19] for environment in environments],
+            [environment.time[:DATE_AND_TIME] for environment in environments],
             [environment.run_id for environment in environments],
             [str(number) for number in range(1, len(runs) + 1)],
         )
@@ -82,13 +87,22 @@ def _run_labels(runs: Sequence[Run]) -> list[str]:
 
 def _blockings(runs: Sequence[Run]) -> list[str]:
     """Empty unless it is all that tells two rows apart."""
-    rows = [
-        ((number, record.problem_id, record.device_id, record.usm, record.kernel), record.blocking)
-        for number, run in enumerate(runs)
-        for record in run.results
-    ]
-    is_needed = len(set(rows)) > len(dict(rows))
-    return [blocking or "" if is_needed else "" for _, blocking in rows]
+    blockings: dict[tuple[object, ...], set[str | None]] = defaultdict(set)
+    for number, run in enumerate(runs):
+        for record in run.results:
+            row = (number, record.problem_id, record.device_id, record.usm, record.kernel)
+            blockings[row].add(record.blocking)
+    if all(len(found) == 1 for found in blockings.values()):
+        return []
+    return [record.blocking or "" for run in runs for record in run.results]
+
+
+def _kernel(record: Record) -> str:
+    return (record.kernel or "") + ("*" if record.tuned else "")
+
+
+def _time(record: Record) -> str:
+    return ("~" if record.noisy else "") + figure(time_ms(record))
 
 
 def _interval(record: Record) -> str:
@@ -100,4 +114,6 @@ def _interval(record: Record) -> str:
 
 
 def _error(error: float | None) -> str:
-    return "" if error is None else f"{error:.1e}" if error else "0"
+    if error is None:
+        return ""
+    return f"{error:.1e}" if error else "0"

@@ -37,7 +37,9 @@ def figure(value: float | None, digits: int = 4) -> str:
         return ""
     if value == 0 or not 1e-6 <= abs(value) < 1e9:
         return f"{value:.{digits}g}"
-    return f"{value:.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+    exponent = math.floor(math.log10(abs(value)))
+    decimals = max(0, digits - 1 - exponent)
+    return f"{value:.{decimals}f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from jmbench.errors import InputError
+from jmbench.record import Status
 from jmbench.reports.compare.comparison_table import summary, verdict_cell
 from jmbench.reports.compare.gate import Gate
 from jmbench.reports.layout import Sheet, render_sheet, without_empty
@@ -60,9 +61,12 @@ def compare_code(base: Kernels, new: Kernels, gate: Gate) -> list[CodeOutcome]:
         before, after = base.get(key), new.get(key)
         findings = _findings(before, after)
         changes = _changes(before, after) if before and after else ""
-        verdict = findings[0] if findings else "new" if before is None else "same"
-        if verdict == "same" and (changes or after is None):
-            verdict = "changed"
+        if findings:
+            verdict = findings[0]
+        elif before is None:
+            verdict = "new"
+        else:
+            verdict = "changed" if changes or after is None else "same"
         family, kernel, dtype = key[:3]
         regression, expected = gate.judge(findings, [f"{family}/{kernel}/{dtype}", kernel])
         outcomes.append(CodeOutcome(family, kernel, dtype, verdict, regression, expected, changes))
@@ -86,11 +90,11 @@ def code_comparison_json(outcomes: list[CodeOutcome]) -> str:
 
 def _findings(before: Kernel | None, after: Kernel | None) -> list[str]:
     """Worst first. A count that either side could not measure is no evidence."""
-    if before is None or before["status"] != "passed":
+    if before is None or before["status"] != Status.PASSED:
         return []
-    if after is None or after["status"] == "skipped":
+    if after is None or after["status"] == Status.SKIPPED:
         return ["missing"]
-    if after["status"] != "passed":
+    if after["status"] != Status.PASSED:
         return ["broken"]
     known = (name for name in COUNTS if None not in (before.get(name), after.get(name)))
     grew = {name for name in known if after[name] > before[name]}

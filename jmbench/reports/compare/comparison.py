@@ -7,8 +7,8 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from jmbench.errors import InputError
-from jmbench.record import FAULTS, Record, Run
-from jmbench.reports.cases import is_usable, oldest_first, process_times, speed_counts, time_ms
+from jmbench.record import FAULTS, SUCCESSES, Engine, Record, Run, Status
+from jmbench.reports.cases import has_real_time, is_usable, oldest_first, process_times, time_ms
 from jmbench.reports.compare.control import Controls, controls_of
 from jmbench.reports.compare.fastest import change_in_fastest, is_disturbed
 from jmbench.reports.compare.gate import Gate, make_gate
@@ -23,8 +23,13 @@ if TYPE_CHECKING:
 
     Source = PathLike | Iterable[PathLike] | pd.DataFrame
 
-ENGINE_RANKS = {"emulated": 0, "simd": 1, "joint_matrix": 2, "native": 2}
-FAULT_VERDICTS = {"failed": "wrong", "crashed": "crash", "timeout": "crash"}
+ENGINE_RANKS: dict[str | None, int] = {
+    Engine.EMULATED: 0,
+    Engine.SIMD: 1,
+    Engine.JOINT_MATRIX: 2,
+    Engine.NATIVE: 2,
+}
+FAULT_VERDICTS = {Status.FAILED: "wrong", Status.CRASHED: "crash", Status.TIMEOUT: "crash"}
 WATCHED = ("device", "kernel", "engine", "tile", "blocking", "tuned", "note")
 IDENTIFYING = ("case_id", "name", "m", "n", "k", "batch", "dtype", "device", "kernel", "engine")
 
@@ -129,7 +134,7 @@ def _judge(
         "new_ms": time_ms(after) if after else None,
     }
     verdict, findings = _status_verdict(before, after)
-    if base and new and speed_counts(base.record) and speed_counts(new.record):
+    if base and new and has_real_time(base.record) and has_real_time(new.record):
         speed, timing = _speed_verdict(base, new, threshold, controls)
         verdict = findings[0] if findings else speed
         findings.append(speed)
@@ -147,16 +152,17 @@ def _judge(
 
 def _status_verdict(before: Record | None, after: Record | None) -> tuple[str, list[str]]:
     """The verdict that needs no timing, and the findings that make it worse than the base."""
-    worked = before is not None and before.status in ("passed", "unchecked")
-    if after is None or after.status == "skipped":
+    worked = before is not None and before.status in SUCCESSES
+    if after is None or after.status == Status.SKIPPED:
         return ("missing", ["missing"]) if worked else ("skipped", [])
     if after.status in FAULTS:
-        return FAULT_VERDICTS[after.status], [FAULT_VERDICTS[after.status]] * worked
-    if before is None or before.status == "skipped":
+        verdict = FAULT_VERDICTS[after.status]
+        return verdict, [verdict] if worked else []
+    if before is None or before.status == Status.SKIPPED:
         return "new", []
     if not worked:
         return "fixed", []
-    if ENGINE_RANKS.get(after.engine or "", math.inf) < ENGINE_RANKS.get(before.engine or "", 0):
+    if ENGINE_RANKS.get(after.engine, math.inf) < ENGINE_RANKS.get(before.engine, 0):
         return "downgraded", ["downgraded"]
     return "untimed", []
 
@@ -180,7 +186,8 @@ def _speed_verdict(
     elif is_disturbed(*samples):
         shown = judged = change_in_fastest(samples[0], samples[1], shown, min(processes))
         basis = "fastest"
-    return "control" if controls.is_control(new.record) else judged.verdict(threshold), {
+    verdict = "control" if controls.is_control(new.record) else judged.verdict(threshold)
+    return verdict, {
         "base_ms": shown.base,
         "new_ms": shown.new,
         "ratio": judged.ratio,
@@ -194,7 +201,7 @@ def _speed_verdict(
 
 def _by_run(case: Case, values: Callable[[Record], list[float]]) -> list[list[float]]:
     runs = (
-        [value for record in filter(speed_counts, records) for value in values(record)]
+        [value for record in filter(has_real_time, records) for value in values(record)]
         for records in case.runs
     )
     return [run for run in runs if run][-HISTORY_LENGTH:]
@@ -205,9 +212,10 @@ def _samples(record: Record) -> list[float]:
 
 
 def _changes(before: Record, after: Record) -> str:
-    pairs = ((name, getattr(before, name), getattr(after, name)) for name in WATCHED)
-    return "; ".join(
-        f"{name} {old} -> {now}"
-        for name, old, now in pairs
-        if old != now and not (name != "note" and None in (old, now))
-    )
+    changes = []
+    for name in WATCHED:
+        old, now = getattr(before, name), getattr(after, name)
+        # A note that comes or goes is news; any other field that one side lacks is not.
+        if old != now and (name == "note" or None not in (old, now)):
+            changes.append(f"{name} {old} -> {now}")
+    return "; ".join(changes)

@@ -3,21 +3,28 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from jmbench.record import FAULTS
-from jmbench.reports.cases import label_of, shape_of
+from jmbench.problem import shape_of
+from jmbench.reports.cases import label_of
 from jmbench.reports.compare.comparison import Comparison, Outcome, names_of
 from jmbench.reports.compare.gate import matches
+from jmbench.reports.footnotes import status_footnote
 from jmbench.reports.layout import Footnote, Sheet, render_sheet, without_empty
 from jmbench.reports.table import split_terms
 from jmbench.reports.text import counted, figure, some_of
 from jmbench.results import SCHEMA, strict_json
 
 NUMERIC = ("base ms", "new ms", "new/base", "interval")
+MOST_PATTERNS_SHOWN = 10
 
 
 def render_comparison(comparison: Comparison, style: str = "terminal") -> str:
-    names, before, after = ([d[i] or "(none)" for d in comparison.differences] for i in range(3))
-    environment = Sheet("", {"environment": names, "base": before, "new": after})
+    differences = comparison.differences
+    columns = {
+        "environment": [each.name or "(none)" for each in differences],
+        "base": [each.base or "(none)" for each in differences],
+        "new": [each.new or "(none)" for each in differences],
+    }
+    environment = Sheet("", columns)
     parts = (render_sheet(sheet, style) for sheet in (environment, _cases_sheet(comparison)))
     return "\n\n".join(filter(None, parts))
 
@@ -34,7 +41,9 @@ def comparison_json(comparison: Comparison) -> str:
 
 
 def verdict_cell(verdict: str, regression: bool, expected: bool) -> str:
-    return verdict + (" (regression)" if regression else " (expected)" if expected else "")
+    if regression:
+        return f"{verdict} (regression)"
+    return f"{verdict} (expected)" if expected else verdict
 
 
 def summary(verdicts: Iterable[str], regressions: int) -> Footnote:
@@ -71,12 +80,10 @@ def _cases_sheet(comparison: Comparison) -> Sheet:
 
 
 def _remarks(outcome: Outcome) -> Iterator[Footnote]:
-    record, label = outcome.record, label_of(outcome.record)
     if outcome.changes:
-        yield Footnote(f"Changed {label}: {outcome.changes}")
+        yield Footnote(f"Changed {label_of(outcome.record)}: {outcome.changes}")
     if outcome.verdict in ("wrong", "crash") or (outcome.verdict == "missing" and outcome.reason):
-        text = f"{record.status.upper()} {label}: {outcome.reason or 'no reason was recorded'}"
-        yield Footnote(text, record.reproduce if record.status in FAULTS else None)
+        yield status_footnote(outcome.record)
 
 
 def _advice(comparison: Comparison) -> Iterator[Footnote]:
@@ -101,4 +108,5 @@ def _advice(comparison: Comparison) -> Iterator[Footnote]:
         for name in names_of(outcome.record)
     ]
     if idle := [pattern for pattern in comparison.gate.expected if not matches(pattern, troubled)]:
-        yield Footnote(f"Listed as known faults, but nothing is wrong with: {some_of(idle, 10)}")
+        shown = some_of(idle, MOST_PATTERNS_SHOWN)
+        yield Footnote(f"Listed as known faults, but nothing is wrong with: {shown}")

@@ -1,11 +1,17 @@
-"""What was timed in the same rounds as a case, and so shared the machine's moods."""
+"""What was timed in the same rounds as a case, and so met the same drift in speed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from jmbench.errors import InputError
 from jmbench.record import Record, Run
-from jmbench.reports.cases import contest_of, is_usable, process_times, speed_counts
+from jmbench.reports.cases import (
+    has_real_time,
+    is_peer,
+    is_usable,
+    problem_on_device,
+    process_times,
+)
 from jmbench.reports.text import printable, some_of
 
 NO_CONTROL = "none"
@@ -43,8 +49,11 @@ def controls_of(base: Sequence[Run], new: Sequence[Run], prefix: str | None) -> 
         raise InputError(f"the peer {prefix!r} was not timed on both sides; {printable(advice)}")
     beside: dict[int, Record] = {}
     for run in (*base, *new):
-        found = {contest_of(r): r for r in run.results if r.kernel == peer and speed_counts(r)}
-        beside |= {id(r): found[contest_of(r)] for r in run.results if contest_of(r) in found}
+        timed = (each for each in run.results if each.kernel == peer and has_real_time(each))
+        controls = {problem_on_device(control): control for control in timed}
+        for record in run.results:
+            if control := controls.get(problem_on_device(record)):
+                beside[id(record)] = control
     return Controls(peer, beside)
 
 
@@ -56,5 +65,5 @@ def _scaled(record: Record, speeds: list[float]) -> list[float]:
 
 
 def _timed_peers(runs: Sequence[Run]) -> set[str]:
-    records = (record for run in runs for record in run.results if speed_counts(record))
-    return {record.kernel for record in records if record.engine == "peer" and record.kernel}
+    records = (record for run in runs for record in run.results if has_real_time(record))
+    return {record.kernel for record in records if is_peer(record) and record.kernel}

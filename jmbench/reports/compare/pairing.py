@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from jmbench.errors import InputError
-from jmbench.record import FAULTS, Record, Run
-from jmbench.reports.cases import contest_of, oldest_first, time_ms
+from jmbench.record import FAULTS, Record, Run, Status
+from jmbench.reports.cases import is_peer, oldest_first, problem_on_device, time_ms
 from jmbench.reports.text import printable, some_of
 
 
@@ -14,7 +14,7 @@ from jmbench.reports.text import printable, some_of
 class Case:
     """One case on one side, through all the runs that have it."""
 
-    record: Record  # the one that speaks for the case's status, kernel and blocking
+    record: Record  # the one that gives the case's status, kernel and blocking
     runs: list[list[Record]]  # oldest first
     is_current: bool  # False if the history has since dropped it
 
@@ -24,7 +24,7 @@ Pair = tuple[Case | None, Case | None]
 
 def pair_cases(base: Sequence[Run], new: Sequence[Run], any_device: bool) -> list[Pair]:
     """In the new side's order, followed by the base's current cases that found no partner."""
-    old_cases, new_cases = _cases(base, faults_speak=False), _cases(new, faults_speak=True)
+    old_cases, new_cases = _cases(base, prefer_faults=False), _cases(new, prefer_faults=True)
     if not any_device:
         _require_same_models(old_cases, new_cases)
     unpaired = _without_replaced_devices(old_cases, new_cases)
@@ -49,16 +49,22 @@ def _keys(any_device: bool) -> list[Callable[[Record], Hashable]]:
     def work(record: Record) -> Hashable:
         return (record.problem_id, None if any_device else record.device)
 
-    def own_work(record: Record) -> Hashable:
-        return None if record.engine == "peer" or record.status == "skipped" else work(record)
+    def same_case(record: Record) -> Hashable:
+        return (record.case_id, record.device)
 
-    return [
-        lambda r: (r.case_id, r.device),
-        lambda r: (r.problem_id, r.device, r.kernel, r.usm, r.family),  # cuda:0 became cuda:1
-        lambda r: (work(r), r.kernel, r.usm) if any_device else None,
-        lambda r: own_work(r) and (work(r), r.tile, r.usm),
-        own_work,
-    ]
+    def renumbered_device(record: Record) -> Hashable:
+        return (record.problem_id, record.device, record.kernel, record.usm, record.family)
+
+    def other_device(record: Record) -> Hashable:
+        return (work(record), record.kernel, record.usm) if any_device else None
+
+    def any_kernel(record: Record) -> Hashable:
+        return None if is_peer(record) or record.status == Status.SKIPPED else work(record)
+
+    def same_tile(record: Record) -> Hashable:
+        return any_kernel(record) and (work(record), record.tile, record.usm)
+
+    return [same_case, renumbered_device, other_device, same_tile, any_kernel]
 
 
 def _precedence(case: Case) -> tuple[bool, float]:
@@ -66,7 +72,7 @@ def _precedence(case: Case) -> tuple[bool, float]:
     return (not case.is_current, time_ms(case.record) or float("inf"))
 
 
-def _cases(runs: Sequence[Run], faults_speak: bool) -> list[Case]:
+def _cases(runs: Sequence[Run], prefer_faults: bool) -> list[Case]:
     runs = oldest_first(runs)
     found: dict[Hashable, dict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for number, run in enumerate(runs):
@@ -76,7 +82,7 @@ def _cases(runs: Sequence[Run], faults_speak: bool) -> list[Case]:
     cases = []
     for by_run in found.values():
         records = [record for in_run in by_run.values() for record in in_run]
-        faults = [record for record in records if faults_speak and record.status in FAULTS]
+        faults = [record for record in records if prefer_faults and record.status in FAULTS]
         is_current = not current.isdisjoint(by_run)
         cases.append(Case((faults or records)[-1], list(by_run.values()), is_current))
     return cases
@@ -89,7 +95,7 @@ def _current_runs(runs: list[Run]) -> set[int]:
     for number, run in reversed(list(enumerate(runs))):
         shard = str(run.environment.options.get("shard"))
         work: set[Hashable] = {(record.case_id, record.device) for record in run.results}
-        work |= {(contest_of(record), record.device, shard) for record in run.results}
+        work |= {(problem_on_device(record), record.device, shard) for record in run.results}
         if later.isdisjoint(work):
             current.add(number)
         later |= work

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-DAY = 86400
+MINUTE, DAY = 60, 86400
 MOST_TICKS = 7
+TIME_TICKS = 4
+# The room beyond the extreme values: two factors, and a share of the span.
+LINEAR_MARGIN, LOG_MARGIN, TIME_MARGIN = 1.02, 1.15, 1 / 16
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,16 @@ class Axis:
 
 def zero_axis(title: str, values: Sequence[float], unit: str = "") -> Axis:
     """Starts at zero, so that a small difference looks small."""
-    top = max(values) * 1.02
+    top = max(values) * LINEAR_MARGIN
     power = 10.0 ** math.floor(math.log10(top / 5))
-    step = next(power * factor for factor in (1, 2, 5, 10) if top / (power * factor) <= 6)
+    steps = (power * factor for factor in (1, 2, 5, 10))
+    step = next(step for step in steps if top / step <= MOST_TICKS - 1)
     ticks = [step * number for number in range(math.ceil(top / step) + 1)]
     return Axis(title, 0, ticks[-1], {tick: f"{tick:.6g}{unit}" for tick in ticks})
 
 
 def log_axis(title: str, values: Sequence[float], base: int) -> Axis:
-    low, high = min(values) / 1.15, max(values) * 1.15
+    low, high = min(values) / LOG_MARGIN, max(values) * LOG_MARGIN
     first, last = math.ceil(math.log(low, base)), math.floor(math.log(high, base))
     if last - first < 1:
         first, last = first - 1, last + 1
@@ -51,7 +55,12 @@ def log_axis(title: str, values: Sequence[float], base: int) -> Axis:
 def time_axis(title: str, stamps: Sequence[float]) -> Axis:
     """Takes POSIX times, of which at least two differ."""
     first, span = min(stamps), max(stamps) - min(stamps)
-    pattern = "%Y-%m-%d" if span >= 4 * DAY else "%b %d %H:%M" if span >= 600 else "%H:%M:%S"
-    ticks = (first + span * step / 3 for step in range(4))
+    if span >= TIME_TICKS * DAY:
+        pattern = "%Y-%m-%d"
+    elif span >= 10 * MINUTE:
+        pattern = "%b %d %H:%M"
+    else:
+        pattern = "%H:%M:%S"
+    ticks = (first + span * step / (TIME_TICKS - 1) for step in range(TIME_TICKS))
     labels = {tick: datetime.fromtimestamp(tick, UTC).strftime(pattern) for tick in ticks}
-    return Axis(title, first - span / 16, first + span + span / 16, labels)
+    return Axis(title, first - span * TIME_MARGIN, first + span + span * TIME_MARGIN, labels)

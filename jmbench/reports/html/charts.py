@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from jmbench.record import Record, Run
+from jmbench.problem import shape_of
+from jmbench.record import Engine, Record, Run
 from jmbench.reports.cases import (
     device_of,
+    has_real_time,
+    is_peer,
     is_usable,
     label_of,
     moment_of,
     peer_ratios,
-    shape_of,
-    speed_counts,
     terms_of,
     time_ms,
 )
@@ -23,6 +24,9 @@ from jmbench.reports.html.axes import Axis, log_axis, time_axis, zero_axis
 from jmbench.reports.text import counted, figure
 
 SERIES_PER_CHART = 8  # as many as there are colours
+GIGA_PER_TERA = 1000
+RIDGE_MARGIN = 4  # a roofline shows this factor of intensity on each side of a ridge
+ROOF_HEADROOM = 1.3  # for its label
 
 
 class Point(NamedTuple):
@@ -47,7 +51,7 @@ class Plot:
     y: Axis
     series: list[Series]
     joined: bool = True
-    roofs: Sequence[Point] = ()  # the corner of each, labelled
+    roofs: Sequence[Point] = ()  # the ridge of each, labelled
 
 
 class Bar(NamedTuple):
@@ -97,34 +101,46 @@ def peer_charts(runs: Sequence[Run]) -> Iterator[Bars]:
             values = [ratios[id(record)] for record in own]
             mean = geometric_mean(values)
             label = f"{mean:.2f}x" + (f" ({len(values)})" if len(values) > 1 else "")
-            bars.append(Bar(name, own[0].engine == "peer", mean, min(values), max(values), label))
+            bars.append(Bar(name, is_peer(own[0]), mean, min(values), max(values), label))
         x = zero_axis("speed over the fastest peer's", [bar.high for bar in bars], "x")
         problems = counted(len({record.problem_id for record in records}), "problem")
         yield Bars(device, f"{terms}; {problems}", x, _longest_first(bars), mark=1)
 
 
 def roofline_charts(runs: Sequence[Run]) -> Iterator[Plot]:
-    by_device: dict[str, list[tuple[Record, Point]]] = defaultdict(list)
-    roofs: dict[str, dict[str, Point]] = defaultdict(dict)
+    by_device: dict[str, list[Record]] = defaultdict(list)
     for record in _latest(runs):
-        tflops, gbps = record.tflops or 0, record.gbps or 0
-        peak, bandwidth = record.peak_tflops or 0, record.peak_gbps or 0
-        if all(map(is_usable, (gbps, peak, bandwidth))):
-            by_device[device_of(record)].append(
-                (record, _speed_point(tflops * 1000 / gbps, record))
-            )
+        if all(map(is_usable, (record.gbps, record.peak_tflops, record.peak_gbps))):
+            by_device[device_of(record)].append(record)
+    for device, records in by_device.items():
+        points = [(r, _speed_point(_intensity(r.tflops, r.gbps), r)) for r in records]
+        ridges = _ridges(records)
+        xs, ys = [point.x for _, point in points], [point.y for _, point in points]
+        for ridge in ridges:
+            xs += [ridge.x / RIDGE_MARGIN, ridge.x * RIDGE_MARGIN]
+        x = log_axis("FLOP per byte", xs, base=10)
+        for ridge in ridges:
+            ys += [ridge.y * (x.low / ridge.x), ridge.y * ROOF_HEADROOM]
+        y = log_axis("TFLOP/s", ys, base=10)
+        for series in _series(points):
+            yield Plot(device, "", x, y, series, joined=False, roofs=ridges)
+
+
+def _ridges(records: list[Record]) -> list[Point]:
+    """For each type, where the highest of its roofs turns from bandwidth to compute."""
+    ridges: dict[str, Point] = {}
+    for record in records:
+        peak, bandwidth = record.peak_tflops or 0, record.peak_gbps
+        if record.dtype not in ridges or peak > ridges[record.dtype].y:
             label = f"{record.dtype}: {figure(peak, 3)} TFLOP/s, {figure(bandwidth, 3)} GB/s"
-            roof = Point(peak * 1000 / bandwidth, peak, peak, peak, label)
-            known = roofs[device_of(record)].get(record.dtype, roof)
-            roofs[device_of(record)][record.dtype] = max(known, roof, key=lambda each: each.y)
-    for device, points in by_device.items():
-        corners = list(roofs[device].values())
-        dots = [point for _, point in points]
-        ridges = (corner.x * factor for corner in corners for factor in (0.25, 4))
-        x = log_axis("FLOP per byte", [*ridges, *(dot.x for dot in dots)], base=10)
-        heights = (corner.y * factor for corner in corners for factor in (x.low / corner.x, 1.3))
-        y = log_axis("TFLOP/s", [*heights, *(dot.y for dot in dots)], base=10)
-        yield from (Plot(device, "", x, y, series, False, corners) for series in _series(points))
+            ridges[record.dtype] = Point(_intensity(peak, bandwidth), peak, peak, peak, label)
+    return list(ridges.values())
+
+
+def _intensity(tflops: float | None, gbps: float | None) -> float:
+    """FLOP per byte."""
+    assert tflops and gbps
+    return tflops * GIGA_PER_TERA / gbps
 
 
 def history_charts(runs: Sequence[Run]) -> Iterator[Plot]:
@@ -138,8 +154,8 @@ def history_charts(runs: Sequence[Run]) -> Iterator[Plot]:
             by_problem[record.device, record.problem_id].append(
                 (record, point._replace(label=label))
             )
-    repeated = (points for points in by_problem.values() if _movement(points))
-    for points in sorted(repeated, key=_movement, reverse=True):
+    repeated = (points for points in by_problem.values() if _widest_swing(points))
+    for points in sorted(repeated, key=_widest_swing, reverse=True):
         record = points[0][0]
         title = " ".join(filter(None, (record.name, shape_of(record))))
         subtitle = f"{device_of(record)}, {_terms(record)}"
@@ -148,8 +164,8 @@ def history_charts(runs: Sequence[Run]) -> Iterator[Plot]:
         yield from (Plot(title, subtitle, x, y, series) for series in _series(points))
 
 
-def _movement(points: list[tuple[Record, Point]]) -> float:
-    """The widest swing of any one case; 0 if none was timed at two moments."""
+def _widest_swing(points: list[tuple[Record, Point]]) -> float:
+    """The largest ratio between two speeds of one case; 0 if none was timed at two moments."""
     by_case: dict[str, dict[float, float]] = defaultdict(dict)
     for record, point in points:
         by_case[record.case_id][point.x] = point.y
@@ -162,7 +178,7 @@ def _speed_bars(title: str, subtitle: str, records: list[Record]) -> Bars:
     for record in records:
         _, y, low, high, _ = _speed_point(0, record)
         name = " ".join(filter(None, (record.name, _kernel_name(record))))
-        bars.append(Bar(name, record.engine == "peer", y, low, high, figure(y, 3)))
+        bars.append(Bar(name, is_peer(record), y, low, high, figure(y, 3)))
     x = zero_axis("TFLOP/s", [bar.high for bar in bars])
     return Bars(title, subtitle, x, _longest_first(bars))
 
@@ -182,7 +198,7 @@ def _series(points: list[tuple[Record, Point]]) -> Iterator[list[Series]]:
     found: dict[str, Series] = {}
     for record, point in sorted(points, key=lambda pair: pair[1].x):
         name = _kernel_name(record)
-        found.setdefault(name, Series(name, record.engine == "peer", [])).points.append(point)
+        found.setdefault(name, Series(name, is_peer(record), [])).points.append(point)
     ordered = sorted(found.values(), key=lambda series: (series.is_peer, series.name))
     for start in range(0, len(ordered), SERIES_PER_CHART):
         yield ordered[start : start + SERIES_PER_CHART]
@@ -194,7 +210,7 @@ def _longest_first(bars: list[Bar]) -> list[Bar]:
 
 def _has_speed(record: Record) -> bool:
     extents = (record.m, record.n, record.k, record.batch)
-    return speed_counts(record) and is_usable(record.tflops) and min(extents) > 0
+    return has_real_time(record) and is_usable(record.tflops) and min(extents) > 0
 
 
 def _latest(runs: Sequence[Run]) -> list[Record]:
@@ -203,7 +219,7 @@ def _latest(runs: Sequence[Run]) -> list[Record]:
 
 
 def _kernel_name(record: Record) -> str:
-    engine = f" ({record.engine})" if record.engine in ("simd", "native") else ""
+    engine = f" ({record.engine})" if record.engine in (Engine.SIMD, Engine.NATIVE) else ""
     return f"{record.kernel}{engine}" + (" shared USM" if record.usm == "shared" else "")
 
 

@@ -34,7 +34,7 @@ def render_page(runs: Sequence[Run]) -> str:
     counts = Counter(record.status for record in records)
     environments = [run.environment for run in runs]
     changes = [[], *(differences(*pair) for pair in itertools.pairwise(environments))]
-    sheet, faults = results_sheet(runs), list(fault_footnotes(records))
+    sheet, faults = results_sheet(runs), fault_footnotes(records)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("jmbench.reports.html"),
         autoescape=True,
