@@ -7,7 +7,7 @@ from typing import Any
 from jmbench.errors import InputError
 from jmbench.problem import Problem, RefusedProblem, require_choice
 from jmbench.problem_files import benchdnn, gguf_model, sycl_tla, table
-from jmbench.problem_files.request import Request, settle
+from jmbench.problem_files.request import Request, to_problem
 from jmbench.problem_files.source import Source
 
 FORMATS = (table, sycl_tla, benchdnn)
@@ -21,7 +21,7 @@ def read_problems(
     is_empty = True
     for request in _requests(Path(path), tokens):
         is_empty = False
-        yield from (settle(request, fields) for fields in overrides)
+        yield from (to_problem(request, fields) for fields in overrides)
     if is_empty:
         raise InputError(f"{path} holds no problems")
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from jmbench.errors import InputError
-from jmbench.problem_files.request import Lack, Request, input_types, our_type
+from jmbench.problem import Epilogue
+from jmbench.problem_files.request import Request, Unsupported, input_types, our_type
 from jmbench.problem_files.source import case_name, extent, quoted
 
 DIMS = r"[0-9]+(?:x[0-9]+){1,11}"
@@ -20,11 +21,13 @@ FORMS = {
 }
 # Each post-op's epilogue, and the alpha that it must have for that.
 POST_OPS = {
-    "relu": ("relu", 0.0),
-    "swish": ("silu", 1.0),
-    "gelu_tanh": ("gelu", None),
-    "gelu_erf": ("gelu_erf", None),
+    "relu": (Epilogue.RELU, 0.0),
+    "swish": (Epilogue.SILU, 1.0),
+    "gelu_tanh": (Epilogue.GELU, None),
+    "gelu_erf": (Epilogue.GELU_ERF, None),
 }
+POST_OP_DEFAULTS = (0.0, 0.0, 1.0)  # alpha, beta and scale
+DEFAULT_BIAS_MASK = 2  # the second dimension
 # The values with which an option that we lack asks for nothing.
 NEUTRAL = ("", "::", "strict")
 
@@ -67,52 +70,57 @@ def require_well_formed(option: str, values: list[str]) -> None:
 
 def request(shapes: Shapes, options: dict[str, str]) -> Request:
     """Takes from `options` those that it knows; what is left is what we lack."""
-    rank, extents = len(shapes.c), (*shapes.c[-2:], shapes.a[-1], math.prod(shapes.c[:-2]))
-    lacks = ["it has a dimension of 0"] if 0 in extents else []
-    fields: dict[str, Any] = {
-        name: max(value, 1) for name, value in zip(("m", "n", "k", "batch"), extents, strict=True)
-    }
+    *batches, m, n = shapes.c
+    rank = len(shapes.c)
+    extents = {"m": m, "n": n, "k": shapes.a[-1], "batch": math.prod(batches)}
+    refusals = ["it has a dimension of 0"] if 0 in extents.values() else []
+    fields: dict[str, Any] = {name: max(value, 1) for name, value in extents.items()}
+    bias_mask = int(options.pop("bia-mask", "") or DEFAULT_BIAS_MASK)
     fields |= _types(options.pop("dt", "") or "f32", options.pop("attr-fpmath", ""))
     fields |= {
         "name": shapes.name,
         "broadcast": _broadcast(shapes),
         "layout": _layout(options.pop("stag", ""), options.pop("wtag", ""), rank),
-        "bias": _bias(options.pop("bia-dt", ""), int(options.pop("bia-mask", "") or 2), shapes.c),
+        "bias": _bias(options.pop("bia-dt", ""), bias_mask, shapes.c),
         "epilogue": _epilogue(options.pop("attr-post-ops", "")),
     }
-    if _letter(dtag := options.pop("dtag", ""), rank) != "n":
-        lacks.append(f"--dtag={dtag} is not row-major, as our C always is")
-    lacks += [f"--{name}={v} is not supported" for name, v in options.items() if v not in NEUTRAL]
-    return Request(fields, lacks)
+    if _layout_letter(dtag := options.pop("dtag", ""), rank) != "n":
+        refusals.append(f"--dtag={dtag} is not row-major, as our C always is")
+    for name, value in options.items():
+        if value not in NEUTRAL:
+            refusals.append(f"--{name}={value} is not supported")
+    return Request(fields, refusals)
 
 
-def _types(dt: str, fpmath: str) -> dict[str, str | Lack]:
+def _types(dt: str, fpmath: str) -> dict[str, str | Unsupported]:
     a, b, c = dt.split(":") if ":" in dt else [dt] * 3
     types, mode = input_types(a, b), fpmath.partition(":")[0]
     if types["dtype"] == "fp32" and mode not in NEUTRAL:
-        lack = Lack(f"--attr-fpmath={fpmath} is not supported")
-        types["dtype"] = mode if mode == "tf32" else lack
+        unsupported = Unsupported(f"--attr-fpmath={fpmath} is not supported")
+        types["dtype"] = mode if mode == "tf32" else unsupported
     return types | {"out_dtype": our_type(c)}
 
 
-def _broadcast(shapes: Shapes) -> str | Lack:
+def _broadcast(shapes: Shapes) -> str | Unsupported:
     a, b = shapes.a[:-2], shapes.b[:-2]
     if a == b:
         return "none"
     if 1 in (math.prod(a), math.prod(b)):
         return "a" if math.prod(a) == 1 else "b"
     pair = " and ".join("x".join(map(str, dims)) for dims in (a, b))
-    return Lack(f"batches of {pair} broadcast in part; a batch can share only one whole A or B")
+    return Unsupported(
+        f"batches of {pair} broadcast in part; a batch can share only one whole A or B"
+    )
 
 
-def _layout(stag: str, wtag: str, rank: int) -> str | Lack:
+def _layout(stag: str, wtag: str, rank: int) -> str | Unsupported:
     for option, tag in (("stag", stag), ("wtag", wtag)):
-        if not _letter(tag, rank):
-            return Lack(f"--{option}={tag} is no plain or transposed {rank}D layout")
-    return _letter(stag, rank) + _letter(wtag, rank)
+        if not _layout_letter(tag, rank):
+            return Unsupported(f"--{option}={tag} is no plain or transposed {rank}D layout")
+    return _layout_letter(stag, rank) + _layout_letter(wtag, rank)
 
 
-def _letter(tag: str, rank: int) -> str:
+def _layout_letter(tag: str, rank: int) -> str:
     """A tag lists the dimensions from the outermost; its x stands for those it does not name."""
     plain = string.ascii_lowercase[:rank]
     order = tag.replace("x", "".join(letter for letter in plain if letter not in tag))
@@ -121,23 +129,23 @@ def _letter(tag: str, rank: int) -> str:
     return "t" if order == plain[:-2] + plain[-1] + plain[-2] else ""
 
 
-def _bias(dtype: str, mask: int, c: list[int]) -> bool | Lack:
+def _bias(dtype: str, mask: int, c: list[int]) -> bool | Unsupported:
     if dtype in ("", "undef"):
         return False
     dims = [size if mask >> axis & 1 else 1 for axis, size in enumerate(c)]
     if math.prod(dims[:-1]) == 1 and dims[-1] == c[-1]:
         return True
-    return Lack(f"--bia_mask={mask} is not one bias per column")
+    return Unsupported(f"--bia_mask={mask} is not one bias per column")
 
 
-def _epilogue(post_ops: str) -> str | Lack:
+def _epilogue(post_ops: str) -> str | Unsupported:
     if not post_ops:
-        return "none"
-    lack = Lack(f"--attr-post-ops={post_ops} is none of our epilogues")
+        return Epilogue.NONE.value
+    unsupported = Unsupported(f"--attr-post-ops={post_ops} is none of our epilogues")
     name, *texts = post_ops.removeprefix("eltwise_").split(":")
     try:
-        alpha, _, scale = [*map(float, texts), *(0.0, 0.0, 1.0)[len(texts) :]]
+        alpha, _, scale = [*map(float, texts), *POST_OP_DEFAULTS[len(texts) :]]
         epilogue, needed_alpha = POST_OPS[name]
     except (KeyError, ValueError):
-        return lack
-    return epilogue if scale == 1 and needed_alpha in (None, alpha) else lack
+        return unsupported
+    return epilogue.value if scale == 1 and needed_alpha in (None, alpha) else unsupported

@@ -14,12 +14,14 @@ from typing import Any, BinaryIO, NamedTuple
 
 from jmbench.dtypes import WEIGHT_BLOCKS
 from jmbench.errors import InputError
-from jmbench.problem import MAX_EXTENT
-from jmbench.problem_files.request import Lack, Request, our_type
-from jmbench.problem_files.source import case_name, quoted
+from jmbench.problem import MAX_EXTENT, Epilogue
+from jmbench.problem_files.request import Request, Unsupported, our_type
+from jmbench.problem_files.source import case_name, quoted, unreadable
 
 MAGIC = b"GGUF"
 DEFAULT_TOKENS = (1, 512)
+VERSIONS = (2, 3)
+# The types of a value in the metadata, and for each scalar its code in `struct`.
 STRING, ARRAY = 8, 9
 SCALAR_CODES = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
 MOST_DIMENSIONS = 4
@@ -51,8 +53,7 @@ def read(path: Path, tokens: Sequence[int]) -> Iterator[Request]:
     except InputError as error:
         raise InputError(f"{path} {error}") from error
     except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read {quoted(str(path), 1000)}: {cause}") from error
+        raise unreadable(path, error) from error
 
     # A third extent counts experts, each of which is multiplied on its own.
     distinct: dict[tuple[int, int, int], str] = {}
@@ -60,31 +61,33 @@ def read(path: Path, tokens: Sequence[int]) -> Iterator[Request]:
         if len(extents) in (2, 3) and min(extents[:2]) > 1:
             distinct.setdefault((extents[0], extents[1], ggml_type), name)
     for (k, n, ggml_type), name in distinct.items():
-        fields = {"n": n, "k": k, "name": case_name(name), "layout": "nt", "epilogue": "none"}
+        fields = {"n": n, "k": k, "name": case_name(name), "layout": "nt"}
+        fields["epilogue"] = Epilogue.NONE.value
         for m in tokens or DEFAULT_TOKENS:
             yield Request({"m": m, **fields, **_types(ggml_type)})
 
 
-def _types(ggml_type: int) -> dict[str, str | Lack]:
+def _types(ggml_type: int) -> dict[str, str | Unsupported]:
     import gguf
 
     names = {each.value: each.name.lower() for each in gguf.GGMLQuantizationType}
     name = our_type(names.get(ggml_type, f"ggml's type {ggml_type}"))
     if name in ("fp32", "fp16", "bf16"):
         return {"dtype": name}
-    return {"weights": name if name in WEIGHT_BLOCKS else Lack(f"no kernel decodes {name}")}
+    return {"weights": name if name in WEIGHT_BLOCKS else Unsupported(f"no kernel decodes {name}")}
 
 
 class _Header:
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._left, self._order = file, os.fstat(file.fileno()).st_size, "<"
+        self._file, self._bytes_left, self._byte_order = file, os.fstat(file.fileno()).st_size, "<"
 
     def tensors(self) -> list[_Tensor]:
-        if self._left < len(MAGIC) or self._take(len(MAGIC)) != MAGIC:
+        if self._bytes_left < len(MAGIC) or self._take(len(MAGIC)) != MAGIC:
             raise InputError("is not a GGUF file")
         version = self._take(4)
-        self._order = "<" if version[0] else ">"
-        if (number := struct.unpack(f"{self._order}I", version)[0]) not in (2, 3):
+        self._byte_order = "<" if version[0] else ">"
+        (number,) = struct.unpack(f"{self._byte_order}I", version)
+        if number not in VERSIONS:
             raise InputError(f"is GGUF version {number}; only 2 and 3 can be read")
         tensor_count, entry_count = self._count(), self._count()
         for _ in range(entry_count):
@@ -108,10 +111,10 @@ class _Header:
 
     def _skip(self, kind: int, count: int = 1, depth: int = 0) -> None:
         if kind in SCALAR_CODES:
-            self._pass(count * struct.calcsize(f"<{SCALAR_CODES[kind]}"))
+            self._skip_bytes(count * struct.calcsize(f"<{SCALAR_CODES[kind]}"))
         elif kind == STRING:
             for _ in range(count):
-                self._pass(self._number("Q"))
+                self._skip_bytes(self._number("Q"))
         elif kind == ARRAY and depth < DEEPEST_ARRAY:
             for _ in range(count):
                 self._skip(self._number("I"), self._count(), depth + 1)
@@ -123,21 +126,21 @@ class _Header:
         return int(count)
 
     def _number(self, code: str) -> Any:
-        form = self._order + code
+        form = self._byte_order + code
         return struct.unpack(form, self._take(struct.calcsize(form)))[0]
 
     def _take(self, size: int) -> bytes:
         self._require(size)
-        self._left -= size
+        self._bytes_left -= size
         return self._file.read(size)
 
-    def _pass(self, size: int) -> None:
+    def _skip_bytes(self, size: int) -> None:
         self._require(size)
-        self._left -= size
+        self._bytes_left -= size
         self._file.seek(size, os.SEEK_CUR)
 
     def _require(self, size: int) -> None:
-        if size > self._left:
+        if size > self._bytes_left:
             raise InputError("is cut short or damaged: it holds less than its header says")
 
 

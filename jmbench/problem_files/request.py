@@ -1,4 +1,4 @@
-"""A case as a file asks for it, and what becomes of it once the command line has had its say."""
+"""A case as a file asks for it, and what becomes of it once our options override it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from jmbench.dtypes import FP8_TYPES, WEIGHT_BLOCKS
 from jmbench.errors import InputError
 from jmbench.problem import Problem, RefusedProblem
 
-MAY_BE_LACKING = (*Problem.CHOICES, "bias")
+MAY_BE_UNSUPPORTED = (*Problem.CHOICES, "bias")
 # Other tools' names for our types.
 TYPE_NAMES = {
     **dict.fromkeys(("f32", "float32", "float"), "fp32"),
@@ -22,7 +22,7 @@ TYPE_NAMES = {
 
 
 @dataclass(frozen=True)
-class Lack:
+class Unsupported:
     """Stands for a value that a field of Problem cannot hold. An option can replace it."""
 
     reason: str
@@ -31,23 +31,23 @@ class Lack:
 @dataclass(frozen=True)
 class Request:
     fields: dict[str, Any]  # Problem's keywords, as far as the file gives them
-    lacks: list[str] = field(default_factory=list)  # what no option of ours replaces
+    refusals: list[str] = field(default_factory=list)  # reasons that no option of ours removes
 
 
 def our_type(name: str) -> str:
     return TYPE_NAMES.get(name.lower(), name.lower())
 
 
-def input_types(a: str, b: str) -> dict[str, str | Lack]:
+def input_types(a: str, b: str) -> dict[str, str | Unsupported]:
     dtype, weights = our_type(a), our_type(b)
     if dtype == weights:
         return {"dtype": dtype}
     if dtype in FP8_TYPES and weights in FP8_TYPES:
         return {"dtype": dtype, "weights": weights}
-    return {"dtype": Lack(f"A is {a} and B is {b}, and no kernel mixes those")}
+    return {"dtype": Unsupported(f"A is {a} and B is {b}, and no kernel mixes those")}
 
 
-def settle(request: Request, overrides: Mapping[str, Any]) -> Problem | RefusedProblem:
+def to_problem(request: Request, overrides: Mapping[str, Any]) -> Problem | RefusedProblem:
     fields = dict(request.fields)
     if overrides.get("weights") in WEIGHT_BLOCKS:
         overrides = {"dtype": "bf16", **overrides}
@@ -56,25 +56,25 @@ def settle(request: Request, overrides: Mapping[str, Any]) -> Problem | RefusedP
         if fields.get("weights") in FP8_TYPES:
             del fields["weights"]
     fields |= overrides
-    if not request.lacks and not _objection(fields):
+    if not request.refusals and not _objection(fields):
         return Problem(**fields)
 
     # Fields are added one at a time, so that a refused problem keeps all that can be said of it.
-    accepted = {name: value for name, value in fields.items() if name not in MAY_BE_LACKING}
+    accepted = {name: value for name, value in fields.items() if name not in MAY_BE_UNSUPPORTED}
     reasons = []
-    for name in filter(fields.__contains__, MAY_BE_LACKING):
+    for name in filter(fields.__contains__, MAY_BE_UNSUPPORTED):
         if name == "out_dtype" and "dtype" in fields and "dtype" not in accepted:
             continue  # it cannot be judged without the input's type
         if reason := _objection({**accepted, name: fields[name]}):
             reasons.append(reason)
         else:
             accepted[name] = fields[name]
-    return RefusedProblem(Problem(**accepted), "; ".join([*reasons, *request.lacks]))
+    return RefusedProblem(Problem(**accepted), "; ".join([*reasons, *request.refusals]))
 
 
 def _objection(fields: dict[str, Any]) -> str | None:
     for value in fields.values():
-        if isinstance(value, Lack):
+        if isinstance(value, Unsupported):
             return value.reason
     try:
         Problem(**fields)

@@ -14,6 +14,7 @@ from jmbench.problem import MAX_EXTENT
 
 MAX_BYTES = 8 << 20
 LONGEST_QUOTE = 80
+LONGEST_PATH = 1000
 WORD = re.compile(r'(?:"[^"]{0,1000}"|\S)+')
 
 
@@ -29,8 +30,7 @@ class Source:
             with path.open("rb") as file:
                 data = file.read(MAX_BYTES + 1)
         except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise InputError(f"cannot read {quoted(str(path), 1000)}: {cause}") from error
+            raise unreadable(path, error) from error
         if len(data) > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, the most for a problem file")
         text = data.decode(json.detect_encoding(data), errors="replace")
@@ -50,6 +50,11 @@ class Source:
             yield
         except InputError as error:
             raise InputError(f"{self.path}, line {line}: {error}") from error
+
+
+def unreadable(path: Path, error: OSError | ValueError) -> InputError:
+    cause = getattr(error, "strerror", None) or error
+    return InputError(f"cannot read {quoted(str(path), LONGEST_PATH)}: {cause}")
 
 
 def quoted(text: str, longest: int = LONGEST_QUOTE) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from jmbench.errors import InputError
-from jmbench.problem_files.request import Lack, Request, input_types, our_type
+from jmbench.problem import Epilogue
+from jmbench.problem_files.request import Request, Unsupported, input_types, our_type
 from jmbench.problem_files.source import Source, case_name, extent, quoted
 
 # Each flag's field, and the value that sycl-tla gives it when it is left out.
@@ -58,16 +59,19 @@ def _request(kernel: str, flags: dict[str, str]) -> Request:
     if len(types) == 3:
         fields |= {**input_types(*types[:2]), "out_dtype": our_type(types[2])}
     else:
-        fields["dtype"] = Lack(f"no kernel has the types {parts['types'].upper()}")
+        fields["dtype"] = Unsupported(f"no kernel has the types {parts['types'].upper()}")
     fields["layout"] = layouts[:2].replace("r", "n").replace("c", "t")
     extras = "_".join(word for word in words if word != layouts and not TUNING.fullmatch(word))
-    fields["epilogue"] = Lack(f"what {extras} does in {kernel} is not known") if extras else "none"
+    if extras:
+        fields["epilogue"] = Unsupported(f"what {extras} does in {kernel} is not known")
+    else:
+        fields["epilogue"] = Epilogue.NONE.value
 
-    lacks = ["C is column-major, and ours is always row-major"] if layouts[2] == "c" else []
+    refusals = ["C is column-major, and ours is always row-major"] if layouts[2] == "c" else []
     for flag, value in flags.items():
         if flag not in SCALES or _real(flag, value) != SCALES[flag]:
-            lacks.append(f"--{flag}={value} is not supported")
-    return Request(fields, lacks)
+            refusals.append(f"--{flag}={value} is not supported")
+    return Request(fields, refusals)
 
 
 def _real(flag: str, text: str) -> float:

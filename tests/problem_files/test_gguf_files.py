@@ -18,7 +18,7 @@ def model(tmp_path_factory):
 
 
 def listed(path, **options):
-    return list_problems(Options(problems=path, **options))
+    return list_problems(Options.from_keywords({"problems": path, **options}))
 
 
 @pytest.mark.parametrize("endianess", gguf.GGUFEndian)
@@ -52,7 +52,7 @@ def test_block_sizes_are_ggmls():
 
 def test_tokens_need_a_model():
     with pytest.raises(InputError, match="--tokens is for a GGUF file"):
-        list_problems(Options(size=64, tokens=1))
+        list_problems(Options.from_keywords({"size": 64, "tokens": 1}))
 
 
 @pytest.mark.parametrize(

@@ -225,7 +225,7 @@ def test_nothing_in_a_table_is_passed_over_in_silence(read, text, warning):
 def listed_from(folder, **files):
     for name, text in files.items():
         (folder / name).write_text(text)
-    return list_problems(Options(problems=str(folder / next(iter(files)))))
+    return list_problems(Options.from_keywords({"problems": folder / next(iter(files))}))
 
 
 def test_an_include_is_found_beside_its_file_and_shares_its_options(tmp_path):
@@ -249,13 +249,13 @@ def test_include_loops_and_oversized_files_are_refused(tmp_path, monkeypatch):
 def test_a_file_of_refused_cases_leaves_nothing_to_tune(tmp_path):
     (tmp_path / "f").write_text("--dtag=ba 8x4:4x2")
     with pytest.raises(UnavailableError, match="--dtag=ba"):
-        list_runnable_problems(Options(problems=str(tmp_path / "f")))
+        list_runnable_problems(Options.from_keywords({"problems": tmp_path / "f"}))
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("suite", SUITES)
 def test_every_case_of_a_suite_is_one_that_we_have(suite):
-    problems = list_problems(Options(suite=suite.upper()))
+    problems = list_problems(Options.from_keywords({"suite": suite.upper()}))
     assert all(isinstance(each, Problem) for each in problems)
     assert len(set(problems)) == len(problems) >= 5
 
