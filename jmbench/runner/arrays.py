@@ -8,7 +8,6 @@ from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import plan
 from jmbench.kernels.selection import choose
 from jmbench.kernels.tuning import Tuning
-from jmbench.runner import parsing
 from jmbench.runner.options import Options
 from jmbench.runner.planning import memory
 from jmbench.runner.planning.sweep import find_targets
@@ -18,7 +17,7 @@ from jmbench.workloads.arrays import ArrayCall
 def run_once(call: ArrayCall, options: Options) -> Array:
     problem, target = call.problem, find_targets(options)[0]
     memory.require_room_for_operands(problem, target.device)
-    choices = choose(problem, target, parsing.names(options.kernel), Tuning())
+    choices = choose(problem, target, options.kernel, Tuning())
     choice = next((c for c in choices if not plan(c, problem, target).refusal), choices[0])
     with contextlib.closing(KernelContender(choice, problem, target)) as contender:
         contender.prepare(call.make_operands())

@@ -14,7 +14,6 @@ from jmbench.backends import host, runtime
 from jmbench.backends.device import Device
 from jmbench.backends.installed import build_info, catalogue_document
 from jmbench.record import Environment
-from jmbench.runner import parsing
 from jmbench.runner.options import Options
 
 # Never the whole environment: CI jobs keep their secrets there.
@@ -35,9 +34,9 @@ def describe_environment(options: Options, devices: Iterable[Device], command: s
         run_id=f"{now:%Y%m%dT%H%M%S}-{secrets.token_hex(4)}",
         time=now.isoformat(timespec="seconds"),
         command=command,
-        options=options.as_keywords(),
+        options=dict(options.keywords),
         seed=options.seed,
-        tags={key: str(value) for key, value in parsing.assignments("tag", options.tag).items()},
+        tags=dict(options.tag),
         jmbench_version=importlib.metadata.version("jmbench"),
         jmbench_commit=catalogue_document()["commit"],
         compiler=build["version"],

@@ -1,106 +1,173 @@
 """The options of a run. The command line's flags and `jmbench.run`'s keywords are these names."""
 
 import dataclasses
+import functools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, Self, TypeVar
 
+from jmbench.backends.device import Tile
 from jmbench.backends.discovery import USM_KINDS
+from jmbench.dtypes import DTYPES
 from jmbench.errors import InputError
 from jmbench.kernels.families import FAMILIES
-from jmbench.problem import require_choice
+from jmbench.problem import OPS, Problem, Shape, require_choice, rules_of
 from jmbench.runner import parsing
 
 CACHE_STATES = ("hot", "cold")
 # These say where results go, and not what is run.
 OUTPUT_OPTIONS = ("json", "csv", "no_save", "resume", "list")
 
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class AskedBlocking:
+    """One of the combinations that `--blocking` multiplies out to."""
+
+    sub_group_block: Tile | None
+    knobs: dict[str, int]
+
+
+# Each of these parsers takes an option's name and its value as given.
+
+
+def _flag(option: str, value: object) -> bool:
+    return bool(value)
+
+
+def _optional_flag(option: str, value: object) -> bool | None:
+    return None if value is None else bool(value)
+
+
+def _optional_count(option: str, value: object) -> int | None:
+    return None if value is None else parsing.whole_number(option, value)
+
+
+def _file_to_read(option: str, value: object) -> str | None:
+    return parsing.path(option, value or None)
+
+
+def _names(option: str, value: object, choices: Sequence[str] = ()) -> list[str]:
+    names = parsing.names(value)
+    if choices:
+        for name in names:
+            require_choice(f"value for --{option}", name, choices)
+    return names
+
+
+def _problem_values(option: str, value: object) -> list[str]:
+    names = parsing.names(value)
+    for name in names:
+        if option != "weights" or name not in DTYPES:  # A's own type asks for a plain B
+            Problem.require_known(option.replace("-", "_"), name)
+    return names
+
+
+def _shapes(option: str, value: object) -> list[Shape]:
+    """Those of any operation. Planning refuses one that none of those asked for takes."""
+    every = [rules_of(op) for op in OPS]
+    ranks = tuple(rank for rules in every for rank in rules.ranks)
+    return parsing.shapes(value, ranks, "; or ".join(rules.shape_help for rules in every))
+
+
+def _blockings(option: str, value: object) -> list[AskedBlocking]:
+    return [AskedBlocking(each.pop("sg", None), each) for each in parsing.blockings(value)]
+
+
+def _shard(option: str, value: object) -> tuple[int, int]:
+    return parsing.shard(value)
+
+
+def _tags(option: str, value: object) -> dict[str, str]:
+    return {key: str(item) for key, item in parsing.assignments(option, value).items()}
+
+
+def _option(parse: Callable[[str, Any], Value], unset: object = None) -> Value:
+    """A field that `parse` fills. `unset` is what a user would give to get the default."""
+    metadata = {"parse": parse, "unset": unset}
+    return dataclasses.field(default_factory=lambda: parse("", unset), metadata=metadata)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Values typed Any take what `parsing` reads: one value, a comma list or a Python list."""
+    """Parsed and checked; make them with `from_keywords`. An empty list was not given."""
 
-    size: Any = None
-    shape: Any = None
-    batch: Any = None
-    problems: Any = None
-    suite: Any = None
-    op: Any = None
-    dtype: Any = None
-    out_dtype: Any = None
-    epilogue: Any = None
-    bias: bool | None = None
-    layout: Any = None
-    broadcast: Any = None
-    weights: Any = None
-    tokens: Any = None
-    causal: bool = False
+    size: Sequence[int] = _option(parsing.numbers)
+    shape: Sequence[Shape] = _option(_shapes)
+    batch: Sequence[int] = _option(parsing.numbers)
+    problems: Sequence[str] = _option(parsing.paths)
+    suite: Sequence[str] = _option(_names)
+    op: Sequence[str] = _option(_problem_values)
+    dtype: Sequence[str] = _option(_problem_values)
+    out_dtype: Sequence[str] = _option(_problem_values)
+    epilogue: Sequence[str] = _option(_problem_values)
+    bias: bool | None = _option(_optional_flag)  # None leaves it to a problem file
+    layout: Sequence[str] = _option(_problem_values)
+    broadcast: Sequence[str] = _option(_problem_values)
+    weights: Sequence[str] = _option(_problem_values)
+    tokens: Sequence[int] = _option(parsing.numbers)
+    causal: bool = _option(_flag, False)
 
-    device: Any = None
-    kernel: Any = None
-    kernel_file: Any = None
-    emulate: Any = None
-    blocking: Any = None
-    peers: bool = False
-    peer: Any = None
-    no_tuned: bool = False
-    require_matrix: bool = False
-    usm: Any = None
+    device: Sequence[str] = _option(_names)
+    kernel: Sequence[str] = _option(_names)
+    kernel_file: str | None = _option(_file_to_read)
+    emulate: Sequence[str] = _option(functools.partial(_names, choices=FAMILIES))
+    blocking: Sequence[AskedBlocking] = _option(_blockings)  # if not given, one that asks nothing
+    peers: bool = _option(_flag, False)
+    peer: Sequence[str] = _option(_names)
+    no_tuned: bool = _option(_flag, False)
+    require_matrix: bool = _option(_flag, False)
+    usm: Sequence[str] = _option(functools.partial(_names, choices=USM_KINDS))
 
-    cache: Any = None
-    iterations: int | None = None
-    min_time: float = 1.0
-    repeat: int = 1
-    interleave: bool = False
-    timeout: float = 300.0
-    check_only: bool = False
-    no_check: bool = False
-    no_peak: bool = False
-    seed: int = 0
-    shard: Any = None
-    tag: Any = None
+    cache: Sequence[str] = _option(functools.partial(_names, choices=CACHE_STATES))
+    iterations: int | None = _option(_optional_count)
+    min_time: float = _option(parsing.seconds, 1.0)
+    repeat: int = _option(parsing.whole_number, 1)
+    interleave: bool = _option(_flag, False)
+    timeout: float = _option(parsing.seconds, 300.0)
+    check_only: bool = _option(_flag, False)
+    no_check: bool = _option(_flag, False)
+    no_peak: bool = _option(_flag, False)
+    seed: int = _option(functools.partial(parsing.whole_number, least=0), 0)
+    shard: tuple[int, int] = _option(_shard)
+    tag: Mapping[str, str] = _option(_tags)
 
-    json: Any = None
-    csv: Any = None
-    no_save: bool = False
-    resume: Any = None
-    list: bool = False
+    json: str | None = _option(parsing.path)
+    csv: str | None = _option(parsing.path)
+    no_save: bool = _option(_flag, False)
+    resume: str | None = _option(_file_to_read)
+    list: bool = _option(_flag, False)
+
+    # What differs from the defaults, as it was given. A result file keeps this for `--resume`.
+    keywords: Mapping[str, object] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name, least in (("iterations", 1), ("repeat", 1), ("seed", 0)):
-            if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, parsing.whole_number(name, value, least))
-        parsing.seconds("min-time", self.min_time)
-        parsing.seconds("timeout", self.timeout)
-        parsing.shard(self.shard)
-        parsing.assignments("tag", self.tag)
-        for option, choices in (("emulate", FAMILIES), ("cache", CACHE_STATES), ("usm", USM_KINDS)):
-            for name in parsing.names(getattr(self, option)):
-                require_choice(f"value for --{option}", name, choices)
         if self.check_only and self.no_check:
             raise InputError("--check-only and --no-check together leave nothing to do")
-        if self.json is not None and str(self.json) == str(self.csv):
+        if self.json is not None and self.json == self.csv:
             raise InputError(f"--json and --csv cannot both write to {self.json}")
 
     @classmethod
-    def from_keywords(cls, keywords: Mapping[str, Any]) -> "Options":
-        known = {field.name for field in dataclasses.fields(cls)}
-        if unknown := sorted(keywords.keys() - known):
+    def from_keywords(cls, keywords: Mapping[str, object]) -> Self:
+        """A value is the command line's text, a Python value, or a list of either."""
+        known = {field.name: field.metadata for field in dataclasses.fields(cls) if field.metadata}
+        if unknown := sorted(keywords.keys() - known.keys()):
             raise InputError(f"there is no option {unknown[0]!r}")
-        return cls(**{name: _plain(value) for name, value in keywords.items()})
+        parsed, kept = {}, {}
+        for name in filter(keywords.__contains__, known):
+            given = _plain(keywords[name])
+            parsed[name] = known[name]["parse"](name.replace("_", "-"), given)
+            if type(parsed[name]) is int:
+                given = parsed[name]  # files have 3 for the command line's "3"
+            if given != known[name]["unset"] and name not in OUTPUT_OPTIONS:
+                kept[name] = given
+        return cls(**parsed, keywords=kept)
 
-    def as_keywords(self) -> dict[str, Any]:
-        """What differs from the defaults, as a result file keeps it for `--resume`."""
-        return {
-            field.name: getattr(self, field.name)
-            for field in dataclasses.fields(self)
-            if getattr(self, field.name) != field.default and field.name not in OUTPUT_OPTIONS
-        }
 
-
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """Something that JSON can hold, and that can be read twice."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)

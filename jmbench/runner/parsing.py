@@ -26,6 +26,19 @@ def names(value: Any) -> list[str]:
     return list(dict.fromkeys(word.lower() for word in words(value)))
 
 
+def path(option: str, value: object) -> str | None:
+    """Unlike a name, a path keeps its commas and its capitals."""
+    if value is not None and not isinstance(value, str):
+        raise InputError(f"--{option} takes a file's path, not {value!r}")
+    return value
+
+
+def paths(option: str, value: object) -> list[str]:
+    if isinstance(value, list):
+        return [each for item in value for each in paths(option, item)]
+    return [] if (one := path(option, value)) is None else [one]
+
+
 def whole_number(option: str, value: Any, least: int = 1) -> int:
     if not re.fullmatch(r"[+-]?[0-9]{1,18}", str(value).strip()):
         raise InputError(f"--{option} takes a whole number, not {value!r}")

@@ -73,11 +73,11 @@ class Session:
     def _choose_path(self) -> str | None:
         options = self.options
         if options.json not in (None, STANDARD_OUTPUT):
-            return str(options.json)
+            return options.json
         if options.list:
             return None
         if options.resume:
-            return str(options.resume)
+            return options.resume
         if options.no_save or options.json:
             return None
         try:
@@ -101,7 +101,7 @@ def _require_writable(path: str | None) -> None:
         raise InputError(f"cannot write {path}: permission denied")
 
 
-def _require_same_setting(then: Environment, now: Environment, path: str) -> None:
+def _require_same_setting(then: Environment, now: Environment, path: str | None) -> None:
     """One file has one environment, so it cannot be finished in another."""
 
     def setting(environment: Environment) -> dict[str, object]:

@@ -14,7 +14,6 @@ from jmbench.kernels.selection import NEVER_DEFAULT, choose
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 from jmbench.record import FAULTS, Record, Status
-from jmbench.runner import parsing
 from jmbench.runner.case import Case, Job
 from jmbench.runner.measuring.supervisor import Supervisor
 from jmbench.runner.options import Options
@@ -60,7 +59,7 @@ class Tuner:
         deadline = time.monotonic() + budget_s
         memory.require_room_for_operands(self._problem, self._target.device)
         default = choose(self._problem, self._target)[0]
-        patterns = parsing.names(self._options.kernel) or ["all"]
+        patterns = self._options.kernel or ["all"]
         kernels = [
             choice
             for choice in choose(self._problem, self._target, patterns)

@@ -79,7 +79,7 @@ class MadeUpMachine:
 
 
 def search(time_of):
-    tuner = Tuner(PROBLEM, target_of(), Options(kernel="simd_avx2"), lambda record: None)
+    tuner = Tuner(PROBLEM, target_of(), Options(kernel=["simd_avx2"]), lambda record: None)
     return tuner.search(MadeUpMachine(time_of), budget_s=60)
 
 

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import itertools
+from collections.abc import Sequence
 from pathlib import Path
 
 from jmbench.backends.device import Tile
@@ -30,9 +31,9 @@ def list_jobs(options: Options) -> list[Job]:
     targets = find_targets(options)
     if options.kernel_file:
         targets = [target_for_file(Path(options.kernel_file), target) for target in targets]
-    caches = parsing.names(options.cache) or ["hot"]
+    caches = options.cache or ["hot"]
     parsing.require_within_limit(
-        len(problems) * len(targets) * len(caches) * len(sweep.blockings) * len(sweep.usms)
+        len(problems) * len(targets) * len(caches) * len(options.blocking) * len(sweep.usms)
     )
     groups, total = [], 0
     for target, problem, cache in itertools.product(targets, problems, caches):
@@ -43,7 +44,7 @@ def list_jobs(options: Options) -> list[Job]:
     ours = [case for group in groups for case in group if not case.peer]
     if not options.list and all(case.skip_reason for case in ours):
         raise sweep.blocking_error or UnavailableError(ours[0].skip_reason)
-    part, parts = parsing.shard(options.shard)
+    part, parts = options.shard
     groups = groups[part - 1 :: parts]
     if options.interleave and groups:
         groups = [memory.fit([case for group in groups for case in group])]
@@ -51,12 +52,12 @@ def list_jobs(options: Options) -> list[Job]:
 
 
 def find_targets(options: Options) -> list[Target]:
-    families = parsing.names(options.emulate)
+    families = options.emulate
     if families and options.require_matrix:
         raise UnavailableError(
             "--require-matrix is not met by --emulate, which uses no such hardware"
         )
-    selectors: list[str | None] = [*parsing.names(options.device)] or ["cpu" if families else None]
+    selectors: Sequence[str | None] = options.device or ["cpu" if families else None]
     devices = list(dict.fromkeys(each for selector in selectors for each in find_devices(selector)))
     if families:
         if not (cpus := [device for device in devices if device.kind == "cpu"]):
@@ -64,7 +65,7 @@ def find_targets(options: Options) -> list[Target]:
         return [Target(cpus[0], family) for family in families]
     if options.require_matrix:
         lacking = [device for device in devices if not device.combinations]
-        if lacking == devices or (lacking and selectors != ["all"]):
+        if lacking == devices or (lacking and list(selectors) != ["all"]):
             raise UnavailableError(
                 f"--require-matrix: {lacking[0].name} reports no matrix hardware; "
                 "if it has some, the SYCL runtime may be older than the device"
@@ -74,12 +75,12 @@ def find_targets(options: Options) -> list[Target]:
 
 
 def _wanted_peers(options: Options) -> dict[str, Peer]:
-    if not (names := parsing.names(options.peer)):
+    if not options.peer:
         return all_peers() if options.peers else {}
     known = sorted({peer.name for peer in all_peers().values()})
-    for name in names:
+    for name in options.peer:
         require_choice(Engine.PEER, name, known)
-    return {key: peer for key, peer in all_peers().items() if peer.name in names}
+    return {key: peer for key, peer in all_peers().items() if peer.name in options.peer}
 
 
 class _Sweep:
@@ -88,8 +89,7 @@ class _Sweep:
         self._tuning = None if options.no_tuned else Tuning()
         self._wanted_peers = _wanted_peers(options)
         self._seen: collections.Counter[str] = collections.Counter()
-        self.blockings = parsing.blockings(options.blocking)
-        self.usms = parsing.names(options.usm) or ["device"]
+        self.usms = options.usm or ["device"]
         self.blocking_error: InputError | None = None
 
     def cases(self, listed: Problem | RefusedProblem, target: Target, cache: str) -> list[Case]:
@@ -106,10 +106,9 @@ class _Sweep:
 
     def _ours(self, blank: Case) -> list[Case]:
         cases = []
-        for blocking in self.blockings:
-            fixed = {name: value for name, value in blocking.items() if name != "sg"}
-            for choice in self._choices(blank, blocking.get("sg")):
-                choice = dataclasses.replace(choice, fixed=fixed)
+        for blocking in self._options.blocking:
+            for choice in self._choices(blank, blocking.sub_group_block):
+                choice = dataclasses.replace(choice, fixed=blocking.knobs)
                 reason = self._refusal(choice, blank)
                 cases += [
                     dataclasses.replace(blank, choice=choice, usm=usm, skip_reason=reason)
@@ -119,7 +118,7 @@ class _Sweep:
 
     def _choices(self, blank: Case, sub_group_block: Tile | None) -> list[Choice]:
         problem, target = blank.problem, blank.target
-        patterns, users_file = parsing.names(self._options.kernel), self._options.kernel_file
+        patterns, users_file = self._options.kernel, self._options.kernel_file
         choices = choose_from_file(Path(users_file), problem, target) if users_file else []
         if patterns or not users_file:
             choices += choose(problem, target, patterns, self._tuning)

@@ -69,7 +69,7 @@ def test_bytes_are_counted_packed():
 
 
 def test_weights_may_name_the_plain_type():
-    problems = list_problems(Options(size=64, weights="bf16,q4_0"))
+    problems = list_problems(Options.from_keywords({"size": 64, "weights": "bf16,q4_0"}))
     assert problems == [Problem(64, 64, 64), Problem(64, 64, 64, weights="q4_0")]
 
 
