@@ -15,7 +15,7 @@ set(CMAKE_SKIP_RPATH ON)
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-# icpx defaults to fast maths, which may drop NaN. Below -O3, sums land in private memory.
+# icpx defaults to fast maths, which may drop NaN. Below -O3, accumulators land in private memory.
 set(JM_KERNEL_FLAGS -fsycl -std=c++20 -O3 -ffp-model=precise -ffp-contract=fast
                     -Wno-overriding-option -Wno-psabi -fsycl-device-code-split=per_kernel)
 
@@ -31,7 +31,7 @@ install(DIRECTORY sycl_src/ DESTINATION jmbench/device_code/include PATTERN bind
 
 include(cmake/kernel_library.cmake)
 
-# Each file here says how one kind of device code is built, and for which instance files.
+# Each file here says how one kind of device code is built.
 file(GLOB targets CONFIGURE_DEPENDS cmake/targets/*.cmake)
 foreach(target IN LISTS targets)
   include(${target})

@@ -1,40 +1,25 @@
-# Every instance file becomes a shared library of its own, which the module loads when one of its
-# kernels is wanted. Changing a kernel so relinks one small library, and a user's kernel is loaded
-# the same way as ours.
+# Kernels lie in the shared libraries of sycl_src/instances/libraries.toml. The module loads one when
+# a kernel of it is wanted, and a user's kernel the same way.
 set(JM_DEVICE_CODE ${CMAKE_BINARY_DIR}/device_code)
 set(JM_RUN_PYTHON ${CMAKE_COMMAND} -E env
     --modify LD_LIBRARY_PATH=path_list_prepend:${JM_RUNTIME_DIR} ${Python_EXECUTABLE})
 set(JM_CATALOGUE_SCRIPT ${PROJECT_SOURCE_DIR}/build_support/catalogue.py)
 
-# The instance files that match a pattern, less those that JMBENCH_FAMILIES and JMBENCH_KERNELS leave
-# out. A file's family is the first word of its name, and its "// Kernels:" lines name its kernels.
-function(jm_instances result pattern)
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sycl_src/instances/${pattern})
-  if(NOT "$ENV{JMBENCH_FAMILIES}" STREQUAL "")
-    string(REGEX REPLACE "[, ]+" "|" families "$ENV{JMBENCH_FAMILIES}")
-    list(FILTER sources INCLUDE REGEX "/(${families})(_[^/]*)?\\.cpp$")
-  endif()
-  if(NOT "$ENV{JMBENCH_KERNELS}" STREQUAL "")
-    string(REGEX REPLACE "[, ]+" "|" names "$ENV{JMBENCH_KERNELS}")
-    string(REPLACE "*" "[^ ]*" names "${names}")
-    foreach(source IN LISTS sources)
-      file(STRINGS ${source} offered REGEX "^// Kernels:")
-      list(JOIN offered " " offered)
-      if(NOT "${offered} " MATCHES " (${names}) ")
-        list(REMOVE_ITEM sources ${source})
-      endif()
-    endforeach()
-  endif()
-  set(${result} ${sources} PARENT_SCOPE)
-endfunction()
+# This writes their units, and lists them by their kind of code in JM_LIBRARIES_<code>.
+set(JM_UNITS ${CMAKE_BINARY_DIR}/units)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/build_support/libraries.py ${JM_UNITS}
+          ${CMAKE_BINARY_DIR}/toolchain.json
+  COMMAND_ERROR_IS_FATAL ANY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sycl_src/instances/libraries.toml)
+include(${JM_UNITS}/libraries.cmake)
 
 # Any further arguments are flags, for compiling and for linking.
-function(jm_add_kernel_library source)
-  cmake_path(GET source STEM name)
+function(jm_add_kernel_library name)
   set(saved ${CMAKE_BINARY_DIR}/saved_code/${name})
   set(description ${CMAKE_BINARY_DIR}/descriptions/${name}.json)
 
-  add_library(${name} MODULE ${source})
+  add_library(${name} MODULE ${JM_UNITS}/${name}.cpp)
   set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${JM_DEVICE_CODE})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/sycl_src)
   target_compile_options(${name} PRIVATE ${JM_KERNEL_FLAGS} ${ARGN})
@@ -51,6 +36,7 @@ function(jm_add_kernel_library source)
 
   install(TARGETS ${name} DESTINATION jmbench/device_code)
   install(DIRECTORY ${JM_DEVICE_CODE}/${name} DESTINATION jmbench/device_code)
+  install(FILES ${JM_UNITS}/${name}.cpp DESTINATION jmbench/device_code/include/units)
   set_property(GLOBAL APPEND PROPERTY JM_DESCRIPTIONS ${description})
 endfunction()
 

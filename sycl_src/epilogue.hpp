@@ -1,9 +1,11 @@
-// Activations, for a scalar or a vector of sums.
+// The epilogue: what happens to an accumulator on its way to C. Every kernel's is apply_epilogue.
 //
-// They use only arithmetic: on the CPU a call to exp costs more than the product before it.
+// The activations take a scalar or a Vector, and use only arithmetic: on the CPU a call to exp
+// costs more than the product before it.
 #pragma once
 
-#include "core/vector.hpp"
+#include "core/args.hpp"
+#include "core/convert.hpp"
 
 namespace jm {
 
@@ -51,7 +53,7 @@ JM_INLINE V gelu_erf(V x) {
 // exponent.
 template <class V>
 JM_INLINE V exp2_negative(V x) {
-  using Bits = std::conditional_t<std::is_same_v<V, float>, std::uint32_t, Vector<std::uint32_t>>;
+  using Bits = Like<V, std::uint32_t>;
   constexpr float kRounder = 0x1.8p23f;  // adding it leaves the nearest integer in the low bits
   const V shifted = x + kRounder;
   const V fraction = polynomial(
@@ -68,25 +70,85 @@ JM_INLINE V silu(V x) {
   return (x < V(0) ? -t * decay : x) / (1.f + decay);
 }
 
-// Calls body(activation) once, so that the choice is made outside the loop over elements.
-template <class Sum, class Body>
+struct PortableMath;
+
+#pragma clang diagnostic push
+#pragma clang diagnostic error "-Wswitch"  // an activation that is left out must not compile
+
+// Calls body(activation) once, so that the choice is made outside the loop over elements. Integer
+// problems have no activation but ReLU.
+template <class Accumulator, class Math = PortableMath, class Body>
 JM_INLINE void with_activation(Epilogue epilogue, Body body) {
-  if (epilogue == Epilogue::none) return body([](auto x) JM_LAMBDA { return x; });
-  if (epilogue == Epilogue::relu) return body([](auto x) JM_LAMBDA { return relu(x); });
-  if constexpr (std::is_same_v<Sum, float>) {
-    if (epilogue == Epilogue::gelu) return body([](auto x) JM_LAMBDA { return gelu_tanh(x); });
-    if (epilogue == Epilogue::gelu_erf) return body([](auto x) JM_LAMBDA { return gelu_erf(x); });
-    body([](auto x) JM_LAMBDA { return silu(x); });
+  const auto if_real = [&](auto activation) JM_LAMBDA {
+    if constexpr (std::is_same_v<Accumulator, float>) body(activation);
+  };
+  switch (epilogue) {
+    case Epilogue::none:
+      return body([](auto x) JM_LAMBDA { return x; });
+    case Epilogue::relu:
+      return body([](auto x) JM_LAMBDA { return relu(x); });
+    case Epilogue::gelu:
+      return if_real([](auto x) JM_LAMBDA { return Math::gelu_tanh(x); });
+    case Epilogue::gelu_erf:
+      return if_real([](auto x) JM_LAMBDA { return Math::gelu_erf(x); });
+    case Epilogue::silu:
+      return if_real([](auto x) JM_LAMBDA { return Math::silu(x); });
   }
 }
 
-// Calls body(Out{}) once with the output's type: that of the sum, or the 16-bit input type T.
+#pragma clang diagnostic pop
+
+// The parts of an epilogue for which inline assembly does better; see ptx::Math.
+struct PortableMath {
+  JM_INLINE static auto gelu_tanh(auto x) { return jm::gelu_tanh(x); }
+  JM_INLINE static auto gelu_erf(auto x) { return jm::gelu_erf(x); }
+  JM_INLINE static auto silu(auto x) { return jm::silu(x); }
+
+  template <class Accumulator, class Body>
+  JM_INLINE static void with_activation(Epilogue epilogue, Body body) {
+    jm::with_activation<Accumulator>(epilogue, body);
+  }
+
+  JM_INLINE static int opaque(int value) { return value; }
+
+  template <class Value>
+  JM_INLINE static void store(Value* target, Value value) {
+    *target = value;
+  }
+};
+
+// Calls body(Out{}) once with the output's type: that of the accumulator, or the 16-bit input type T.
 template <class T, class Body>
 JM_INLINE void with_output_type(Type type, Body body) {
   if constexpr (sizeof(Stored<T>) == 2) {
     if (type == type_of<T>) return body(T{});
   }
-  body(SumOf<T>{});
+  body(AccumulatorOf<T>{});
+}
+
+// Scales `values`, adds the bias, activates them and narrows them to C's type. T is the type of A,
+// and a Value is one element of an accumulator or a Vector of them. The caller knows where they lie:
+//
+//   bias_of(bias, i)   picks from C's whole row of bias what belongs to values[i]
+//   store(c, bits)     gets the start of C and an array like `values`, both as the bits of C's type
+//
+// Kernels without scales pass a constant 1, which costs nothing.
+template <class T, class Math = PortableMath, class Value, int count, class BiasOf, class Store>
+JM_INLINE void apply_epilogue(const Output& c, Value (&values)[count], AccumulatorOf<T> scale,
+                              BiasOf bias_of, Store store) {
+  using Accumulator = AccumulatorOf<T>;
+  unrolled<count>([&](int i) JM_LAMBDA { values[i] *= scale; });
+  if (const auto* bias = static_cast<const Accumulator*>(c.bias)) {
+    unrolled<count>([&](int i) JM_LAMBDA { values[i] += bias_of(bias, i); });
+  }
+  Math::template with_activation<Accumulator>(c.epilogue, [&](auto activation) JM_LAMBDA {
+    unrolled<count>([&](int i) JM_LAMBDA { values[i] = activation(values[i]); });
+  });
+  with_output_type<T>(c.type, [&]<class Out>(Out) JM_LAMBDA {
+    Like<Value, BitsOf<Out>> bits[count];
+    unrolled<count>([&](int i) JM_LAMBDA { bits[i] = narrow_bits<Out>(values[i]); });
+    store(static_cast<BitsOf<Out>*>(c.data), bits);
+  });
 }
 
 }  // namespace jm

@@ -5,10 +5,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from hypothesis import strategies as st
 
 from jmbench.backends.discovery import find_devices
+from jmbench.backends.installed import build_info
 from jmbench.dtypes import out_dtypes_of
+from jmbench.inspection import ocloc
+from jmbench.inspection.survey import inspect_kernels
+from jmbench.kernels.catalogue import all_kernels
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice
 from jmbench.kernels.selection import usable_kernels
@@ -19,6 +24,7 @@ from jmbench.workloads import workload_of
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "jmbench"]
+GPU_FAMILIES = ("pvc", "bmg", "dg2", "nvidia", "cdna")
 
 
 def run_cli(*arguments, cwd=None, env=None):
@@ -33,6 +39,32 @@ def target_of(device="cpu", emulate=None):
 def kernel_named(name, target, dtype="bf16"):
     (kernel,) = [k for k in usable_kernels(Problem(1, 1, 1, dtype=dtype), target) if k.name == name]
     return kernel
+
+
+def twins(op="gemm", families=GPU_FAMILIES, low_bit=False):
+    """The emulated instances. Tests take theirs from here, so that a new one is run at once."""
+    return [
+        kernel
+        for kernel in all_kernels()
+        if kernel.is_emulated
+        and (kernel.op, bool(kernel.weights)) == (op, low_bit)
+        and kernel.family in families
+    ]
+
+
+def as_parameters(kernels):
+    return [pytest.param(k, id=f"{k.family}-{k.name}-{k.dtype}") for k in kernels]
+
+
+def rows_of(family, *names):
+    """What `inspect` finds. Only a tool that this machine lacks is a reason to skip."""
+    if family in ocloc.DEVICES and not ocloc.find_program():
+        pytest.skip("needs ocloc")
+    if not any(kernel.family == family and not kernel.is_emulated for kernel in all_kernels()):
+        pytest.skip(f"this build left {family} out")
+    if family == "amx" and not Path(build_info()["compiler"]).exists():
+        pytest.skip("needs the compiler that built jmbench")
+    return inspect_kernels([family], names).rows
 
 
 def extents(most):

@@ -1,8 +1,6 @@
 # AMD's assembly, which is only inspected: there is no backend to launch it. The library is there
 # so that its kernels can describe themselves, and the assembly takes the place of its SPIR-V.
-jm_instances(sources cdna*.cpp)
-list(FILTER sources EXCLUDE REGEX "_emulated\\.cpp$")
-if(NOT sources)
+if(NOT JM_LIBRARIES_gfx90a)
   return()
 endif()
 
@@ -17,9 +15,8 @@ endif()
 list(GET builtins 0 builtins)
 
 separate_arguments(compiler_flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")
-foreach(source IN LISTS sources)
-  cmake_path(GET source STEM name)
-  jm_add_kernel_library(${source})
+foreach(name IN LISTS JM_LIBRARIES_gfx90a)
+  jm_add_kernel_library(${name})
   set(saved ${CMAKE_BINARY_DIR}/saved_code/${name})
   add_custom_command(TARGET ${name} POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${saved}
@@ -29,6 +26,6 @@ foreach(source IN LISTS sources)
             -Xsycl-target-backend --offload-arch=gfx90a -nogpulib
             -Xclang -mlink-builtin-bitcode -Xclang ${builtins} -mllvm -enable-global-offset=false
             -fsycl-device-only -fsycl-device-obj=asm -S -Wno-unused-command-line-argument
-            ${source} -o ${saved}/kernels.amdgcn
+            ${JM_UNITS}/${name}.cpp -o ${saved}/kernels.amdgcn
     VERBATIM)
 endforeach()

@@ -1,7 +1,5 @@
 # PTX, which the cuda backend hands to NVIDIA's driver.
-jm_instances(sources nvidia*.cpp)
-list(FILTER sources EXCLUDE REGEX "_emulated\\.cpp$")
-if(NOT sources)
+if(NOT JM_LIBRARIES_sm_80 AND NOT JM_LIBRARIES_sm_90a)
   return()
 endif()
 
@@ -17,12 +15,9 @@ elseif(NOT status EQUAL 0)
   message(FATAL_ERROR "The CUDA tools are missing")
 endif()
 
-foreach(source IN LISTS sources)
-  # sm_80's PTX runs on every later card, and sm_90a's on Hopper alone.
-  set(architecture sm_80)
-  if(source MATCHES "/nvidia_hopper[^/]*$")
-    set(architecture sm_90a)
-  endif()
+foreach(architecture sm_80 sm_90a)
   string(CONFIGURE "${flags_template}" flags @ONLY)
-  jm_add_kernel_library(${source} "SHELL:${flags}")
+  foreach(name IN LISTS JM_LIBRARIES_${architecture})
+    jm_add_kernel_library(${name} "SHELL:${flags}")
+  endforeach()
 endforeach()

@@ -1,11 +1,8 @@
 # SPIR-V, which the driver compiles at run time: the CPU, Intel's GPUs and all emulation.
-jm_instances(sources *.cpp)
-# It holds an instruction that the target of an ahead-of-time build may lack.
-if("$ENV{CXXFLAGS}" MATCHES "-fsycl-targets")
-  list(FILTER sources EXCLUDE REGEX "/simd_avx512_bf16\\.cpp$")
+set(libraries ${JM_LIBRARIES_spirv})
+if(NOT "$ENV{CXXFLAGS}" MATCHES "-fsycl-targets")
+  list(APPEND libraries ${JM_LIBRARIES_spirv_jit})
 endif()
-foreach(source IN LISTS sources)
-  if(source MATCHES "_emulated\\.cpp$" OR NOT source MATCHES "/(nvidia|cdna)[^/]*$")
-    jm_add_kernel_library(${source} "SHELL:$ENV{CXXFLAGS}")
-  endif()
+foreach(name IN LISTS libraries)
+  jm_add_kernel_library(${name} "SHELL:$ENV{CXXFLAGS}")
 endforeach()

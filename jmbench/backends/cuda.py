@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from jmbench.backends import native
 from jmbench.backends.cuda_devices import Monitor, list_devices, ordinal_of
 from jmbench.backends.cuda_driver import Context, CudaError, call, driver
 from jmbench.backends.cuda_graphs import Graph, GraphTimer
@@ -42,7 +43,7 @@ class CudaBuffer:
 class CudaLaunch:
     """An entry takes the bytes of its Args, and where its local memory starts."""
 
-    def __init__(self, launch: Any, function: Any, stream: Any) -> None:
+    def __init__(self, launch: "native.Launch", function: Any, stream: Any) -> None:
         cuda = driver()
         self._function = function
         self._values = (ctypes.create_string_buffer(launch.args), ctypes.c_uint32(0))
@@ -69,8 +70,10 @@ class CudaLaunch:
 
 
 class CudaProgram:
-    def __init__(self, backend: "CudaBackend", plan: Any, code_files: Sequence[Path]) -> None:
-        def bind(launch: Any) -> CudaLaunch:
+    def __init__(
+        self, backend: "CudaBackend", plan: "native.Plan", code_files: Sequence[Path]
+    ) -> None:
+        def bind(launch: "native.Launch") -> CudaLaunch:
             function = backend.function(launch.entry, tuple(code_files))
             return CudaLaunch(launch, function, backend.context.stream)
 
@@ -105,7 +108,7 @@ class CudaBackend:
     def allocate(self, size: int) -> CudaBuffer:
         return CudaBuffer(self.context, size)
 
-    def load(self, plan: Any, code_files: Sequence[Any]) -> CudaProgram:
+    def load(self, plan: "native.Plan", code_files: Sequence[Path]) -> CudaProgram:
         return CudaProgram(self, plan, code_files)
 
     def conditions(self) -> tuple[float | None, str | None]:
@@ -143,7 +146,7 @@ def _launch_attribute(name: str) -> Any:
     return attribute
 
 
-def _encode_tensor_map(description: Any) -> Any:
+def _encode_tensor_map(description: "native.TensorMap") -> Any:
     cuda, bits = driver(), 8 * description.element_bytes
     return call(
         "cuTensorMapEncodeTiled",

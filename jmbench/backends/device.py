@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
+from jmbench.backends import native
 from jmbench.contender import Array, Sample
 from jmbench.dtypes import FORMATS
 
@@ -106,7 +108,7 @@ class Backend(Protocol):
 
     def allocate(self, size: int) -> Buffer: ...
 
-    def load(self, plan: Any, code_files: Sequence[Any]) -> Program:
+    def load(self, plan: "native.Plan", code_files: Sequence[Path]) -> Program:
         """`plan` is the module's Plan; `code_files` are the paths of its library's device code."""
 
     def conditions(self) -> tuple[float | None, str | None]:

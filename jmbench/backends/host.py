@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jmbench.backends import runtime
+from jmbench.backends import native
 from jmbench.contender import Array
 
 CPU0 = Path("/sys/devices/system/cpu/cpu0")
@@ -72,7 +72,7 @@ def keep_freed_memory() -> None:
 def empty_caches() -> None:
     """The same for our kernels and for every peer on the CPU."""
     flush_buffer = _flush_buffer()
-    runtime.native().sweep_host_caches(flush_buffer.ctypes.data, flush_buffer.nbytes, threads())
+    native.sweep_host_caches(flush_buffer.ctypes.data, flush_buffer.nbytes, threads())
 
 
 @functools.cache

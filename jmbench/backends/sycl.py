@@ -5,11 +5,12 @@ import ctypes
 import mmap
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jmbench.backends import cpu_threads, host, runtime
+from jmbench.backends import cpu_threads, host, native, runtime
 from jmbench.backends.device import Device
 from jmbench.contender import Array, Sample
 
@@ -37,7 +38,7 @@ class SyclBuffer:
             )
 
     def write(self, data: Array, offset: int = 0) -> None:
-        runtime.native().copy(
+        native.copy(
             self._queue._get_capsule(), self.address + offset, data.ctypes.data, data.nbytes
         )
 
@@ -51,11 +52,11 @@ class SyclBuffer:
 
 
 class SyclProgram:
-    def __init__(self, backend: "SyclBackend", plan: Any) -> None:
+    def __init__(self, backend: "SyclBackend", plan: "native.Plan") -> None:
         self._backend = backend
         self._setup, self._launches = plan.setup, plan.launches
         for launch in (*self._setup, *self._launches):
-            runtime.native().compile(backend.queue._get_capsule(), launch)
+            native.compile(backend.queue._get_capsule(), launch)
 
     def set_up(self) -> float:
         return self._time(self._setup, 1).ms
@@ -72,10 +73,10 @@ class SyclProgram:
             statistics.fmean(sample.wall_ms for sample in samples),
         )
 
-    def _time(self, launches: list[Any], iterations: int) -> Sample:
+    def _time(self, launches: list["native.Launch"], iterations: int) -> Sample:
         queue = self._backend.queue._get_capsule()
         with cpu_threads.leading() if self._backend.is_cpu else contextlib.nullcontext():
-            ms, wall_ms = runtime.native().time_launches(queue, launches, iterations)
+            ms, wall_ms = native.time_launches(queue, launches, iterations)
         return Sample(ms / iterations, wall_ms / iterations)
 
 
@@ -91,7 +92,7 @@ class SyclBackend:
     def allocate(self, size: int) -> SyclBuffer:
         return SyclBuffer(self.queue, size, self._usm)
 
-    def load(self, plan: Any, code_files: Sequence[Any]) -> SyclProgram:
+    def load(self, plan: "native.Plan", code_files: Sequence[Path]) -> SyclProgram:
         return SyclProgram(self, plan)
 
     def conditions(self) -> tuple[float | None, str | None]:

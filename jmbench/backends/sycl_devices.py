@@ -6,7 +6,7 @@ import os
 import warnings
 from typing import Any
 
-from jmbench.backends import host, runtime
+from jmbench.backends import host, native, runtime
 from jmbench.backends.device import Combination, Device
 
 
@@ -24,13 +24,13 @@ def list_devices() -> list[Device]:
 
 def _describe(device: Any) -> Device:
     queue = runtime.open_queue(device)
-    rows = runtime.native().matrix_combinations(queue._get_capsule())
+    rows = native.matrix_combinations(queue._get_capsule())
     cache_bytes = host.last_level_cache_bytes() if device.is_cpu else device.global_mem_cache_size
     return Device(
         id=device.filter_string,
         name=device.name.strip(),
         kind="cpu" if device.is_cpu else "gpu",
-        architecture=runtime.native().architecture(queue._get_capsule()),
+        architecture=native.architecture(queue._get_capsule()),
         combinations=tuple(Combination(**row) for row in rows),
         driver=device.driver_version,
         runtime=f"{device.sycl_platform.name} {device.sycl_platform.version}".strip(),

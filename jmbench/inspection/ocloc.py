@@ -17,6 +17,8 @@ MATRIX = r"\bdpasw?\."
 # A prefetch is a block load that returns no registers.
 BLOCK_LOAD = r"rd:[1-9]\d*; load_block2d"
 PREFETCH = r"rd:0; load_block2d"
+MEMORY_KEYS = {"spill_size", "private_size"}
+MEMORY_USAGES = {"spill_fill_space", "private_space", "single_space"}
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,18 @@ class Ocloc:
         return Compiled(assembly, read_counts(assembly, info, kernel.entry))
 
 
+def find_program() -> str | None:
+    return shutil.which("ocloc") or shutil.which(str(cache_dir() / FETCHED))
+
+
 def open_back_end(family: str) -> Ocloc:
-    program = shutil.which("ocloc") or shutil.which(cache_dir() / FETCHED)
-    if program is None:
+    if (program := find_program()) is None:
         raise UnavailableError(
             f"{family} needs ocloc: put your driver's on PATH (package intel-ocloc), "
             "or fetch one with `make inspect-tools`"
         )
     version = run_tool("ocloc", [program, "--version"]).strip()
-    return Ocloc(str(program), DEVICES[family], f"ocloc {version}")
+    return Ocloc(program, DEVICES[family], f"ocloc {version}")
 
 
 def read_counts(assembly: str, info: str, entry: str) -> Counts:
@@ -53,6 +58,8 @@ def read_counts(assembly: str, info: str, entry: str) -> Counts:
     own = re.search(rf"^  - name: +{re.escape(entry)}\n(?:   .*\n)*", info, re.M)
     if own is None:
         raise BuildError("ocloc did not describe it")
+
+    _require_known_terms(own[0])
 
     def size(name: str) -> int:
         found = re.search(rf"^ +{name}: +(\d+)", own[0], re.M)
@@ -81,6 +88,17 @@ def read_counts(assembly: str, info: str, entry: str) -> Counts:
     )
 
 
+def _require_known_terms(description: str) -> None:
+    """What is zero is left out, so a term that a new ocloc has renamed would read as no spills."""
+    keys = set(re.findall(r"^[ -]+(\w+):", description, re.M))
+    about_memory = {key for key in keys if re.search(r"spill|private|scratch", key)}
+    usages = set(re.findall(r"usage: +(\w+)", description))
+    if "grf_count" not in keys:
+        raise BuildError("ocloc's description of it has no grf_count")
+    if unknown := sorted((about_memory - MEMORY_KEYS) | (usages - MEMORY_USAGES)):
+        raise BuildError(f"ocloc describes its memory as {unknown[0]}, which jmbench cannot read")
+
+
 def main_loop(assembly: str) -> str:
     """The loop with the most matrix instructions, and of several such the innermost."""
     lines = assembly.splitlines()
@@ -89,9 +107,8 @@ def main_loop(assembly: str) -> str:
     for number, line in enumerate(lines):
         if label := re.match(r"(L\d+):", line):
             labels[label[1]] = number
-        elif (jump := re.search(r"\b(?:jmpi|goto|while)\b.*\b(L\d+)\b", line)) and jump[
-            1
-        ] in labels:
+        jump = re.search(r"\b(?:jmpi|goto|while)\b.*\b(L\d+)\b", line)
+        if jump and jump[1] in labels:
             ends[labels[jump[1]]] = number
     loops = ("\n".join(lines[start : end + 1]) for start, end in ends.items())
     ranked = [(count_lines(MATRIX, loop), -len(loop), loop) for loop in loops]

@@ -19,6 +19,7 @@ from jmbench.kernels.building import build
 from jmbench.kernels.catalogue import Kernel, all_kernels, shape_text
 from jmbench.kernels.custom import SPIRV_FAMILIES, file_recipe
 from jmbench.problem import OPS, require_choice
+from jmbench.record import Status
 from jmbench.results import write_atomically
 
 # The module of this package that compiles for each family.
@@ -42,7 +43,7 @@ class Survey:
 
     @property
     def failures(self) -> list[Row]:
-        return [row for row in self.rows if row["status"] == "failed"]
+        return [row for row in self.rows if row["status"] == Status.FAILED]
 
 
 def inspect_kernels(
@@ -117,7 +118,7 @@ def inspect_kernel(kernel: Kernel, back_end: BackEnd, asm: Path | None = None) -
         "dtype": kernel.dtype,
         "tile": shape_text(kernel.tile),
         **dataclasses.asdict(counts),
-        "status": "failed" if reason else "passed",
+        "status": (Status.FAILED if reason else Status.PASSED).value,
         "reason": reason,
     }
 
@@ -130,7 +131,7 @@ def _compile(kernel: Kernel, back_end: BackEnd) -> Compiled:
 
 
 def _shipped(families: Sequence[str]) -> list[Kernel]:
-    native = [k for k in all_kernels() if k.engine != "emulated" and k.op in OPS]
+    native = [k for k in all_kernels() if not k.is_emulated and k.op in OPS]
     found = {name: [k for k in native if k.family == name] for name in families or BACK_ENDS}
     absent = [name for name, kernels in found.items() if not kernels]
     if absent and (families or len(absent) == len(found)):

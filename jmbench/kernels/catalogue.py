@@ -2,11 +2,29 @@
 
 import functools
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from jmbench.backends.device import Tile
 from jmbench.backends.installed import catalogue_document, device_code_dir
+from jmbench.record import Engine
+
+
+class Role(StrEnum):
+    """When a kernel runs without being named; see sycl_src/core/plan.hpp."""
+
+    CANDIDATE = "candidate"
+    PORTABLE = "portable"
+    BASELINE = "baseline"
+
+
+class Resizing(StrEnum):
+    """Which extents of its sub-group block a kernel can be compiled for."""
+
+    NONE = "none"
+    M_AND_N = "m_and_n"
+    ANY = "any"
 
 
 @dataclass(frozen=True)
@@ -32,8 +50,13 @@ class Kernel:
     summary: str
     op: str
     family: str
-    engine: str
+    engine: str  # an Engine, unless a user's kernel says something else
     dtype: str
+    multiplies_as: str  # the type of its tiles
+    role: Role
+    resizing: Resizing
+    caveat: str
+    fall_back_knob: str
     tile: Tile | None
     sub_group_block: Tile | None
     min_architecture: int
@@ -46,6 +69,10 @@ class Kernel:
     local_bytes: int = 0  # of a launch at the preferred blocking
     weights: tuple[str, ...] = ()  # the formats of B that it takes; if none, B has the type of A
     recipe: Recipe | None = None  # if it was compiled on demand
+
+    @property
+    def is_emulated(self) -> bool:
+        return self.engine == Engine.EMULATED
 
     def takes(self, weights: str | None) -> bool:
         return (weights or self.dtype) in (self.weights or (self.dtype,))
@@ -63,6 +90,8 @@ def all_kernels() -> list[Kernel]:
 
 def parse_kernel(entry: dict[str, Any], folder: Path) -> Kernel:
     converted = {
+        "role": Role(entry["role"]),
+        "resizing": Resizing(entry["resizing"]),
         "tile": _shape(entry["tile"]),
         "sub_group_block": _shape(entry["sub_group_block"]),
         "weights": tuple(entry.get("weights", ())),

@@ -6,23 +6,16 @@ from pathlib import Path
 from jmbench.backends.device import Tile
 from jmbench.errors import InputError, UnavailableError, UnsupportedError
 from jmbench.kernels.building import build
-from jmbench.kernels.catalogue import Kernel, Recipe, shape_text
+from jmbench.kernels.catalogue import Kernel, Recipe, Resizing, shape_text
 from jmbench.kernels.planning import Choice
 from jmbench.kernels.selection import nearest_instance
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
+from jmbench.toolchain.units import includes, target_tiles
 
-# The header and the type of each family.
-ARCHITECTURES = {
-    "amx": ("arch/amx.hpp", "Amx"),
-    "pvc": ("arch/pvc.hpp", "Pvc"),
-    "bmg": ("arch/bmg.hpp", "Bmg"),
-    "dg2": ("arch/dg2.hpp", "Dg2"),
-    "nvidia": ("arch/nvidia.hpp", "Nvidia"),
-    "cdna": ("arch/cdna.hpp", "Cdna"),
-}
 SPIRV_FAMILIES = ("amx", "pvc", "bmg", "dg2")
 LARGEST_SUB_GROUP_BLOCK = 256
+HOPPER = 90
 
 
 def file_recipe(path: Path, family: str, emulated: bool, architecture: str = "") -> Recipe:
@@ -30,41 +23,36 @@ def file_recipe(path: Path, family: str, emulated: bool, architecture: str = "")
         raise InputError(f"--kernel-file: there is no file {path}")
     if set(path.name) & set('"\n'):
         raise InputError(f"--kernel-file: C++ cannot include a file named {path.name!r}")
-    header, arch_type = ARCHITECTURES[family]
-    tiles = "emulated" if emulated else "native"
-    text = (
-        f'#include "{header}"\n#include "tile/{tiles}.hpp"\n\n'
-        f"namespace jm {{\nusing TargetTiles = {tiles.title()}Tiles<{arch_type}>;\n}}\n\n"
-        f'#include "{path.name}"\n'
-    )
+    text = target_tiles(family, emulated) + includes([path.name])
     return Recipe(text, path, _cuda_architecture(family, emulated, "sm_90" in architecture))
 
 
 def instance_recipe(kernel: Kernel, sub_group_block: Tile | None = None) -> Recipe:
     """One shipped kernel alone."""
-    is_hoppers = kernel.library.stem.startswith("nvidia_hopper")
+    is_hoppers = kernel.max_architecture == HOPPER
     picked = f"std::tuple_element_t<{kernel.index}, ListedKernels>"
     if sub_group_block:
         m, n, k = sub_group_block
         picked = f"jm::AtSubGroupBlock<{picked}, jm::Shape{{{m}, {n}, {k}}}>::Type"
     return Recipe(
-        f'#include "core/on_demand.hpp"\n#include "instances/{kernel.library.stem}.cpp"\n\n'
-        f"JM_EXPORT_ONE_KERNEL({picked})\n",
-        cuda_architecture=_cuda_architecture(
-            kernel.family, kernel.engine == "emulated", is_hoppers
-        ),
+        includes(["core/on_demand.hpp", f"units/{kernel.library.stem}.cpp"])
+        + f"JM_EXPORT_ONE_KERNEL({picked})\n",
+        cuda_architecture=_cuda_architecture(kernel.family, kernel.is_emulated, is_hoppers),
     )
 
 
 def target_for_file(path: Path, target: Target) -> Target:
     """Without matrix hardware, a kernel that is written in tiles is emulated."""
-    if target.family is None and any(k.engine == "emulated" for k in _kernels_in(path, target)):
+    if target.family is None and any(k.is_emulated for k in _kernels_in(path, target)):
         return Target(target.device, "amx")
     return target
 
 
 def choose_from_file(path: Path, problem: Problem, target: Target) -> list[Choice]:
-    kernels = _kernels_in(path, target)
+    found = _kernels_in(path, target)
+    if not (kernels := [kernel for kernel in found if kernel.op == problem.op]):
+        ops = " and ".join(dict.fromkeys(kernel.op for kernel in found))
+        raise UnsupportedError(f"{path.name} has no kernel for {problem.op}, only for {ops}")
     if usable := [
         kernel for kernel in kernels if not target.obstacle(kernel, problem.dtype, problem.weights)
     ]:
@@ -78,10 +66,9 @@ def with_sub_group_block(choice: Choice, block: Tile) -> Choice:
     kernel = choice.kernel
     if kernel.sub_group_block == block:
         return dataclasses.replace(choice, fixes_sub_group_block=True)
-    is_fixed = kernel.engine == "native" or kernel.op != "gemm" or kernel.weights
-    if is_fixed or kernel.recipe or kernel.sub_group_block is None:
+    if kernel.resizing == Resizing.NONE or kernel.recipe or kernel.sub_group_block is None:
         raise InputError(f"--blocking: {kernel.name} cannot be given another sg")
-    keeps_k = kernel.family.startswith(("amx", "avx")) or kernel.name.startswith("ladder")
+    keeps_k = kernel.resizing == Resizing.M_AND_N
     unit, built = kernel.tile or (1, 16, 16), kernel.sub_group_block
     is_whole = all(size % step == 0 for size, step in zip(block, unit, strict=True))
     if not is_whole or max(block) > LARGEST_SUB_GROUP_BLOCK or (keeps_k and block[2] != built[2]):

@@ -4,13 +4,13 @@ import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import assert_never
 
-from jmbench.backends import runtime
+from jmbench.backends import native, runtime
 from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.defaults import Blocking
 from jmbench.kernels.target import Target
-from jmbench.problem import Problem
+from jmbench.problem import Epilogue, Problem
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Choice:
     fixed: Blocking = field(default_factory=dict)
     tuned: bool = False
     fixes_sub_group_block: bool = False  # the user chose this instance by its `sg`
+    note: str | None = None  # for its results: why this kernel, if that may surprise
 
     def spell(self, blocking: Mapping[str, object]) -> str | None:
         sg = {"sg": shape_text(self.kernel.sub_group_block)} if self.fixes_sub_group_block else {}
@@ -33,9 +34,8 @@ def plan(
     problem: Problem,
     target: Target,
     buffers: Mapping[str, tuple[int, int]] | None = None,
-) -> Any:
-    """The module's Plan. Without `buffers` (address and size by name) only its sizes mean much."""
-    native = runtime.native()
+) -> "native.Plan":
+    """Without `buffers` (address and size by name) only its sizes mean much."""
     request = native.Problem(
         m=problem.m,
         n=problem.n,
@@ -46,7 +46,7 @@ def plan(
         a_transposed=problem.layout[0] == "t",
         b_transposed=problem.layout[1] == "t",
         bias=problem.bias,
-        epilogue=getattr(native.Epilogue, problem.epilogue),
+        epilogue=_native_epilogue(problem.activation),
         out_type=getattr(native.Type, problem.out_dtype),
         weights=getattr(native.Weights, problem.weights or "plain"),
         causal=problem.causal,
@@ -57,6 +57,23 @@ def plan(
     return kernel.plan(request, limits, choice.preferred, choice.fixed, buffers or {})
 
 
+def _native_epilogue(activation: Epilogue) -> "native.Epilogue":
+    """Spelt out, so that mypy finds an activation that the kernels lack."""
+    match activation:
+        case Epilogue.NONE:
+            return native.Epilogue.none
+        case Epilogue.GELU:
+            return native.Epilogue.gelu
+        case Epilogue.GELU_ERF:
+            return native.Epilogue.gelu_erf
+        case Epilogue.RELU:
+            return native.Epilogue.relu
+        case Epilogue.SILU:
+            return native.Epilogue.silu
+        case _:
+            assert_never(activation)
+
+
 def blocking_text(blocking: Mapping[str, object]) -> str | None:
     """As `--blocking` takes it."""
     first = [name for name in ("sg", "wg_m", "wg_n", "wg_k") if name in blocking]
@@ -65,8 +82,8 @@ def blocking_text(blocking: Mapping[str, object]) -> str | None:
 
 
 @functools.cache
-def _library(path: Path) -> list[Any]:
+def _library(path: Path) -> list["native.KernelInfo"]:
     try:
-        return list(runtime.native().load_kernels(str(path)))
+        return list(native.load_kernels(str(path)))
     except RuntimeError as error:
         raise runtime.mismatch(str(error)) from error

@@ -5,16 +5,13 @@ from collections.abc import Sequence
 
 from jmbench.dtypes import DTYPES
 from jmbench.errors import InputError, UnsupportedError
-from jmbench.kernels.catalogue import Kernel, all_kernels
+from jmbench.kernels.catalogue import Kernel, Role, all_kernels
 from jmbench.kernels.defaults import shipped_choices
 from jmbench.kernels.families import known_family
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
 from jmbench.kernels.tuning import Tuning
 from jmbench.problem import Problem
-
-# These are there to be compared with, and run only when they are named.
-NEVER_DEFAULT = ("classic",)
 
 
 def choose(
@@ -27,7 +24,8 @@ def choose(
     def with_blocking(kernel: Kernel) -> Choice:
         if tuned and tuned.kernel == kernel:
             return tuned
-        return Choice(kernel, shipped_choices(kernel.family, problem).get(kernel.name, {}))
+        blocking = shipped_choices(kernel.family, problem).get(kernel.name, {})
+        return Choice(kernel, blocking, note=None if patterns else _stand_in_note(problem, target))
 
     if patterns:
         named = _matching(problem, patterns)
@@ -42,6 +40,17 @@ def choose(
             )
             kernels = [tuned.kernel, *others]
     return [with_blocking(kernel) for kernel in kernels]
+
+
+def _stand_in_note(problem: Problem, target: Target) -> str | None:
+    """Says so if the hardware's own default has no emulated twin."""
+    if not target.emulate:
+        return None
+    default = next(iter(shipped_choices(target.emulate, problem)), None)
+    instances = [k for k in all_kernels() if (k.name, k.family) == (default, target.emulate)]
+    if not instances or any(kernel.is_emulated for kernel in instances):
+        return None
+    return f"the default on the hardware, {default}, cannot be emulated"
 
 
 def usable_kernels(problem: Problem, target: Target) -> list[Kernel]:
@@ -67,11 +76,12 @@ def _defaults(problem: Problem, target: Target, usable: list[Kernel]) -> list[Ke
             refusals.append(f"{kernel.name}: {refusal}")
         return not refusal
 
-    eligible = {kernel.name: kernel for kernel in usable if kernel.name not in NEVER_DEFAULT}
+    eligible = {kernel.name: kernel for kernel in usable if kernel.role != Role.BASELINE}
     # Of an architecture that we do not know, nothing but its tiles can be relied on.
-    portable = eligible.get(f"{target.family}_portable")
-    if portable and known_family(target.model) is None and accepts(portable):
-        return [portable]
+    if known_family(target.model) is None:
+        portable = (kernel for kernel in eligible.values() if kernel.role == Role.PORTABLE)
+        if first := next(filter(accepts, portable), None):
+            return [first]
     for family in target.families:
         listed = [eligible[name] for name in shipped_choices(family, problem) if name in eligible]
         if chosen := list(filter(accepts, listed)):
@@ -118,7 +128,7 @@ def nearest_instance(instances: Sequence[Kernel], problem: Problem, target: Targ
         key=lambda kernel: (
             target.obstacle(kernel, problem.dtype, problem.weights) is not None,
             kernel.family not in target.families,
-            (kernel.engine == "emulated") != bool(target.emulate),
+            kernel.is_emulated != bool(target.emulate),
             kernel.dtype != problem.dtype,
         ),
     )

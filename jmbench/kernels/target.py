@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from jmbench.backends.device import Device
-from jmbench.dtypes import FP8_TYPES
 from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.families import EMULATED_AS, family_of, recorded_device
+from jmbench.record import Engine
 
 ANY_GPU = "any"
 
@@ -45,7 +45,7 @@ class Target:
             # It needs no emulation, and so is of interest only where there are no tiles to emulate.
             if any(row.atype == dtype for row in self.model.combinations):
                 return f"{self.emulate} has tiles for {dtype}"
-        elif (kernel.engine == "emulated") != bool(self.emulate):
+        elif kernel.is_emulated != bool(self.emulate):
             return "it needs the real hardware" if self.emulate else "it is for --emulate"
         if kernel.family == "cdna" and not self.emulate:
             return "nothing launches on AMD's GPUs; use --emulate cdna, or jmbench inspect"
@@ -55,9 +55,8 @@ class Target:
             return f"it has no decoder for {weights}" if weights else "it is for --weights"
         if limit := self._architecture_limit(kernel):
             return limit
-        if kernel.tile and kernel.engine != "native":
-            rows = self.model.combinations
-            tile_type = "bf16" if kernel.dtype in FP8_TYPES else kernel.dtype  # it is decoded first
+        if kernel.tile and kernel.engine != Engine.NATIVE:
+            rows, tile_type = self.model.combinations, kernel.multiplies_as
             if not any(row.allows(kernel.tile, tile_type) for row in rows):
                 return f"the runtime reports no {shape_text(kernel.tile)} tile for {tile_type}"
         return None

@@ -35,9 +35,9 @@ class Case:
         return self.choice.kernel.name if self.choice else None
 
     @property
-    def engine(self) -> Engine | None:
+    def engine(self) -> str | None:
         if self.choice:
-            return Engine(self.choice.kernel.engine)
+            return self.choice.kernel.engine
         return Engine.PEER if self.peer else None
 
     @property

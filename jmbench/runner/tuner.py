@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from jmbench.errors import JmbenchError, UnsupportedError
+from jmbench.kernels.catalogue import Role
 from jmbench.kernels.planning import Choice, blocking_text, plan
-from jmbench.kernels.selection import NEVER_DEFAULT, choose
+from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 from jmbench.record import FAULTS, Record, Status
@@ -60,12 +61,9 @@ class Tuner:
         memory.require_room_for_operands(self._problem, self._target.device)
         default = choose(self._problem, self._target)[0]
         patterns = self._options.kernel or ["all"]
-        kernels = [
-            choice
-            for choice in choose(self._problem, self._target, patterns)
-            if choice.kernel.name not in NEVER_DEFAULT
-        ]
-        if default in kernels or not kernels:
+        named = choose(self._problem, self._target, patterns)
+        kernels = [choice for choice in named if choice.kernel.role != Role.BASELINE] or named
+        if default in kernels:
             kernels.insert(0, default)
         first, *others = kernels
         best = self._improved(supervisor, first, others)

@@ -6,7 +6,8 @@ from typing import Any
 
 CODE_SUFFIXES = {".spv": ".spv", ".s": ".ptx", ".amdgcn": ".s"}
 PLAIN_FIELDS = (
-    "name summary op family engine tile sub_group_block min_architecture max_architecture"
+    "name summary op family engine tile sub_group_block min_architecture max_architecture "
+    "caveat fall_back_knob"
 )
 
 
@@ -16,14 +17,22 @@ def describe_library(native: Any, library: Path, saved_code: Path) -> list[dict[
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     saved = sorted(path for path in saved_code.iterdir() if path.suffix in CODE_SUFFIXES)
-    code = [
-        Path(shutil.copy(path, folder / f"{index}{CODE_SUFFIXES[path.suffix]}"))
-        for index, path in enumerate(saved)
-    ]
+    code = {}
+    for index, path in enumerate(saved):
+        name = f"{folder.name}/{index}{CODE_SUFFIXES[path.suffix]}"
+        code[name] = path.read_bytes()
+        (folder.parent / name).write_bytes(code[name])
+
+    def file_with(entry: str) -> str | None:
+        return next((name for name, content in code.items() if entry.encode() in content), None)
+
     return [
         {
             **{name: getattr(kernel, name) for name in PLAIN_FIELDS.split()},
             "dtype": kernel.dtype.name,
+            "multiplies_as": _multiplies_as(kernel),
+            "role": kernel.role.name,
+            "resizing": kernel.resizing.name,
             "weights": [each.name for each in kernel.weights],
             "knobs": {
                 knob.name: {"preferred": knob.preferred, "candidates": knob.candidates}
@@ -32,27 +41,23 @@ def describe_library(native: Any, library: Path, saved_code: Path) -> list[dict[
             "library": library.name,
             "index": index,
             "entry": kernel.entry,
-            "code": next(
-                (
-                    f"{folder.name}/{f.name}"
-                    for f in code
-                    if kernel.entry.encode() in f.read_bytes()
-                ),
-                None,
-            ),
+            "code": file_with(kernel.entry),
             "local_bytes": _local_bytes(native, kernel),
         }
         for index, kernel in enumerate(native.load_kernels(str(library)))
     ]
 
 
+def _multiplies_as(kernel: Any) -> str:
+    return str((kernel.dtype if kernel.multiplies_as is None else kernel.multiplies_as).name)
+
+
 def _local_bytes(native: Any, kernel: Any) -> int:
     """What a launch asks for at the preferred blocking. It is not in the device code."""
-    size, sums = 4096, native.Type.int32 if kernel.dtype.name == "int8" else native.Type.fp32
-    depth = 64 if kernel.op == "attention" else size
+    out_type = native.Type.int32 if kernel.dtype == native.Type.int8 else native.Type.fp32
     weights = next(iter(kernel.weights), native.Weights.plain)
     problem = native.Problem(
-        size, size, depth, 1, 1, 1, False, False, False, native.Epilogue.none, sums, weights
+        *kernel.typical, 1, 1, 1, False, False, False, native.Epilogue.none, out_type, weights
     )
     roomy = native.Device(compute_units=128, max_group_size=1024, local_bytes=227 << 10)
     launches = kernel.plan(problem, roomy, {}, {}, {}).launches

@@ -15,11 +15,12 @@ from jmbench.kernels import building, custom
 from jmbench.kernels.catalogue import Kernel, all_kernels
 from jmbench.kernels.families import EMULATED_AS, recorded_device
 from jmbench.kernels.planning import Choice
-from jmbench.problem import Problem
-from jmbench.record import Environment, Record
+from jmbench.problem import DEFAULT_OP, Problem
+from jmbench.record import Engine, Environment, Record
 from jmbench.results import flat_fields, load_run, strict_json
 from jmbench.runner import parsing
 from jmbench.runner.case import settable
+from jmbench.toolchain.units import ARCHITECTURES
 from jmbench.workbench.starter import TEMPLATES
 from jmbench.workloads.gemm import data
 from jmbench.workloads.gemm.reference import ACTIVATION_BOUND
@@ -65,13 +66,13 @@ def _find_record(records: list[Record], case: str, file: str) -> Record:
     if len(found) != 1:
         some = ", ".join(record.case_id for record in (found or records)[:5])
         raise InputError(f"{case!r} matches {len(found)} cases of {file}; there are: {some}")
-    if found[0].engine in ("peer", None):
+    if found[0].engine in (Engine.PEER, None):
         raise InputError(f"{found[0].case_id} ran none of jmbench's kernels")
-    if found[0].family == "nvidia" and found[0].engine != "emulated":
+    if found[0].family == "nvidia" and found[0].engine != Engine.EMULATED:
         raise UnavailableError(
             f"{found[0].case_id}: the SYCL runtime cannot launch on CUDA devices"
         )
-    if found[0].op != "gemm" or found[0].weights or found[0].dtype in FP8_TYPES:
+    if found[0].op != DEFAULT_OP or found[0].weights or found[0].dtype in FP8_TYPES:
         raise InputError(f"{found[0].case_id}: reproducers are for GEMM without FP8 or --weights")
     return found[0]
 
@@ -86,8 +87,8 @@ def _find_kernel(record: Record, environment: Environment) -> Kernel:
 
     found = named(all_kernels())
     if not found and (users_file := environment.options.get("kernel_file")):
-        family = record.family if record.family in custom.ARCHITECTURES else "amx"
-        recipe = custom.file_recipe(Path(users_file), str(family), record.engine == "emulated")
+        family = record.family if record.family in ARCHITECTURES else "amx"
+        recipe = custom.file_recipe(Path(users_file), str(family), record.engine == Engine.EMULATED)
         found = named(building.build(recipe))
     if not found:
         raise UnavailableError(f"this build has no kernel {record.kernel} for {record.family}")
@@ -111,7 +112,7 @@ def _case_header(record: Record, seed: int, kernel: Kernel, index: int) -> str:
     import jinja2
 
     problem = Problem(**{f.name: getattr(record, f.name) for f in dataclasses.fields(Problem)})
-    model = recorded_device(EMULATED_AS[kernel.family]) if kernel.engine == "emulated" else None
+    model = recorded_device(EMULATED_AS[kernel.family]) if kernel.is_emulated else None
     runtime.dpctl()  # settles which driver is named
     template = jinja2.Template((TEMPLATES / "case.hpp.j2").read_text(), keep_trailing_newline=True)
     header: str = template.render(

@@ -1,16 +1,16 @@
 // Intel AMX: eight tile registers of 16 rows by 64 bytes in each core.
 #pragma once
 
-#include "core/types.hpp"
+#include "arch/family.hpp"
 
 namespace jm {
 
-struct Amx {
+struct Amx : Family {
   static constexpr const char* family = "amx";
   // A tile belongs to a thread, not to lanes. With one work-item in its sub-group a kernel is not
   // vectorised across lanes, and can use explicit vectors and streaming stores.
   static constexpr int sub_group_size = 1;
-  static constexpr bool has_vnni = true, has_prefetch = true, has_checked_access = false;
+  static constexpr bool has_vnni = true, has_prefetch = true;
   static constexpr int address_alignment = 4, stride_alignment = 4;
 
   template <class T>

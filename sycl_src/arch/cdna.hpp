@@ -1,14 +1,13 @@
 // AMD CDNA 2 (gfx90a): MFMA across a wavefront of 64 lanes.
 #pragma once
 
-#include "core/types.hpp"
+#include "arch/family.hpp"
 
 namespace jm {
 
-struct Cdna {
+struct Cdna : Family {
   static constexpr const char* family = "cdna";
   static constexpr int sub_group_size = 64;
-  static constexpr bool has_vnni = false, has_prefetch = false, has_checked_access = false;
   // Each lane reads its own elements.
   static constexpr int address_alignment = 1, stride_alignment = 1;
 

@@ -1,15 +1,15 @@
 // Intel Arc A-series (DG2) and Arrow Lake H: XMX at 8 lanes, with no two-dimensional block loads.
 #pragma once
 
-#include "core/types.hpp"
+#include "arch/family.hpp"
 
 namespace jm {
 
-struct Dg2 {
+struct Dg2 : Family {
   static constexpr const char* family = "dg2";
   // The device prefers 32, but its matrix instruction is 8 lanes wide.
   static constexpr int sub_group_size = 8;
-  static constexpr bool has_vnni = true, has_prefetch = false, has_checked_access = false;
+  static constexpr bool has_vnni = true, has_large_registers = true;
   // What block writes, and block reads of local memory, ask for.
   static constexpr int address_alignment = 16, stride_alignment = 16;
 

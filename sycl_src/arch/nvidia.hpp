@@ -1,15 +1,16 @@
 // NVIDIA tensor cores from sm_80 on, as joint_matrix reaches them: WMMA across a warp of 32 lanes.
 #pragma once
 
-#include "core/types.hpp"
+#include "arch/family.hpp"
 
 namespace jm {
 
-struct Nvidia {
+struct Nvidia : Family {
   static constexpr const char* family = "nvidia";
   static constexpr int min_architecture = 80;
   static constexpr int sub_group_size = 32;
-  static constexpr bool has_vnni = false, has_prefetch = false, has_checked_access = false;
+  static constexpr bool has_register_pool = true;
+  static constexpr int local_row_padding = 8;
   static constexpr int address_alignment = 32, stride_alignment = 16;
 
   template <class T>

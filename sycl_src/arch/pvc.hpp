@@ -1,14 +1,15 @@
 // Intel Data Center GPU Max (Ponte Vecchio): XMX at 16 lanes, fed by two-dimensional block loads.
 #pragma once
 
-#include "core/types.hpp"
+#include "arch/family.hpp"
 
 namespace jm {
 
-struct Pvc {
+struct Pvc : Family {
   static constexpr const char* family = "pvc";
   static constexpr int sub_group_size = 16;
   static constexpr bool has_vnni = true, has_prefetch = true, has_checked_access = true;
+  static constexpr bool has_large_registers = true;
   // What block writes, and block reads of local memory, ask for.
   static constexpr int address_alignment = 16, stride_alignment = 16;
 

@@ -40,6 +40,28 @@ inline py::bytes bytes_of(const void* data, std::size_t size) {
   return {static_cast<const char*>(data), size};
 }
 
+#pragma clang diagnostic push
+#pragma clang diagnostic error "-Wswitch"  // an activation that is left out must not compile
+
+// Null beyond the last.
+inline const char* name_of(Epilogue epilogue) {
+  switch (epilogue) {
+    case Epilogue::none:
+      return "none";
+    case Epilogue::gelu:
+      return "gelu";
+    case Epilogue::gelu_erf:
+      return "gelu_erf";
+    case Epilogue::relu:
+      return "relu";
+    case Epilogue::silu:
+      return "silu";
+  }
+  return nullptr;
+}
+
+#pragma clang diagnostic pop
+
 inline void bind_requests(py::module_& module) {
   using namespace py::literals;
   py::enum_<Type>(module, "Type")
@@ -68,12 +90,8 @@ inline void bind_requests(py::module_& module) {
       .value("nvfp4", Weights::nvfp4)
       .value("e4m3", Weights::e4m3)
       .value("e5m2", Weights::e5m2);
-  py::enum_<Epilogue>(module, "Epilogue")
-      .value("none", Epilogue::none)
-      .value("gelu", Epilogue::gelu)
-      .value("gelu_erf", Epilogue::gelu_erf)
-      .value("relu", Epilogue::relu)
-      .value("silu", Epilogue::silu);
+  py::enum_<Epilogue> epilogues(module, "Epilogue");
+  for (int i = 0; const char* name = name_of(Epilogue{i}); ++i) epilogues.value(name, Epilogue{i});
   py::class_<Problem>(module, "Problem")
       .def(py::init<Index, Index, Index, Index, Index, Index, bool, bool, bool, Epilogue, Type,
                     Weights, bool>(),
@@ -83,9 +101,9 @@ inline void bind_requests(py::module_& module) {
   py::class_<Device>(module, "Device")
       .def(py::init<Index, Index, Index>(), "compute_units"_a, "max_group_size"_a, "local_bytes"_a);
 
-  module.attr("WATCH_BYTES") = sizeof(Watch);
-  module.def("watch_bytes", [](const Addresses& addresses) {
-    const Watch watch{.buffers = buffers_in(addresses)};
+  module.attr("EMULATOR_STATE_BYTES") = sizeof(EmulatorState);
+  module.def("emulator_state", [](const Addresses& addresses) {
+    const EmulatorState watch{.buffers = buffers_in(addresses)};
     return bytes_of(&watch, sizeof watch);
   });
   module.def("describe_violation", [](int word) { return describe(static_cast<Violation>(word)); });
@@ -129,6 +147,14 @@ inline void bind_plans(py::module_& module) {
       return py::make_tuple((info.*member).m, (info.*member).n, (info.*member).k);
     };
   };
+  py::enum_<Role>(module, "Role")
+      .value("candidate", Role::candidate)
+      .value("portable", Role::portable)
+      .value("baseline", Role::baseline);
+  py::enum_<Resizing>(module, "Resizing")
+      .value("none", Resizing::none)
+      .value("m_and_n", Resizing::m_and_n)
+      .value("any", Resizing::any);
   py::class_<KernelInfo>(module, "KernelInfo")
       .def_readonly("name", &KernelInfo::name)
       .def_readonly("summary", &KernelInfo::summary)
@@ -143,10 +169,16 @@ inline void bind_plans(py::module_& module) {
       .def_readonly("min_architecture", &KernelInfo::min_architecture)
       .def_readonly("max_architecture", &KernelInfo::max_architecture)
       .def_readonly("entry", &KernelInfo::entry)
+      .def_readonly("role", &KernelInfo::role)
+      .def_readonly("resizing", &KernelInfo::resizing)
+      .def_readonly("multiplies_as", &KernelInfo::multiplies_as)
+      .def_readonly("caveat", &KernelInfo::caveat)
+      .def_readonly("fall_back_knob", &KernelInfo::fall_back_knob)
+      .def_property_readonly("typical", triple(&KernelInfo::typical))
       .def("plan", [](const KernelInfo& info, Problem problem, Device device, Blocking preferred,
                       Blocking fixed, const Addresses& addresses) {
         for (const Knob& knob : info.knobs) preferred.try_emplace(knob.name, knob.preferred);
-        auto* watch = reinterpret_cast<Watch*>(span_in(addresses, "watch").data);
+        auto* watch = reinterpret_cast<EmulatorState*>(span_in(addresses, "watch").data);
         return info.plan({problem, device, preferred, fixed, buffers_in(addresses), watch});
       });
   module.def("load_kernels", &load_kernels);

@@ -20,12 +20,15 @@ struct Operand {
   Operand transposed() const { return {data, batch_stride, column_stride, row_stride}; }
 };
 
-// C is dense and row-major. The bias is null, or one value of the sum's type per column.
+// C is dense and row-major. It gets epilogue(scale() * A * B + bias), as `type`.
 struct Output {
   void* data;
-  const void* bias;
+  const void* bias;  // null, or one value of the accumulator's type for each column
   Type type;
   Epilogue epilogue;
+  const float* scales;  // A's and B's; null unless their format has a scale for the whole tensor
+
+  JM_INLINE float scale() const { return scales ? scales[0] * scales[1] : 1.f; }
 };
 
 // A kernel that has run-time blocking derives from this and adds its own fields.
@@ -33,7 +36,7 @@ struct GemmArgs {
   Operand a, b;
   Output c;
   Index m, n, k, batch;
-  Watch* watch;
+  EmulatorState* watch;  // for the constructor of a kernel's Tiles
 
   template <class T>
   JM_INLINE T* c_at(Index matrix, Index row, Index column) const {

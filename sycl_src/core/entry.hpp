@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 #include <typeinfo>
 
 #include "core/plan.hpp"
@@ -63,19 +64,51 @@ KernelInfo info_of() {
   // A kernel that chooses among several entries has no Args, and names the main one itself.
   if constexpr (requires { typename Kernel::Args; }) info.entry = entry_name<Kernel>();
   info.plan = &Kernel::plan;
+  // joint_matrix has no FP8, and bf16 holds both kinds exactly.
+  const bool takes_fp8 = info.dtype == Type::e4m3 || info.dtype == Type::e5m2;
+  if (!info.multiplies_as && takes_fp8 && info.tile.m && info.engine != "native") {
+    info.multiplies_as = Type::bf16;
+  }
   return info;
 }
 
+// For WithSubGroupBlock: a config that names its `block` and `work_group`, at another block. It has
+// as many sub-groups as before.
+template <class Config, Shape size>
+struct Reblocked : Config {
+  static constexpr Shape block = size;
+  static constexpr Shape work_group{Config::work_group.m / Config::block.m * size.m,
+                                    Config::work_group.n / Config::block.n * size.n, size.k};
+};
+
+namespace detail {
+
+template <class... Kernels>
+struct List {
+  using Tuple = std::tuple<Kernels...>;
+
+  static std::vector<KernelInfo> infos() { return {info_of<Kernels>()...}; }
+};
+
+// Only their types matter: they add a kernel, or another list, to a list.
+template <class... Kernels, class Kernel>
+List<Kernels..., Kernel> operator+(List<Kernels...>, Kernel*);
+template <class... Kernels, class... More>
+List<Kernels..., More...> operator+(List<Kernels...>, List<More...>*);
+
+}  // namespace detail
+
+// One flat list of these kernels. Each may itself be a list.
+template <class... Kernels>
+using KernelList = decltype((detail::List<>{} + ... + static_cast<Kernels*>(nullptr)));
+
 }  // namespace jm
 
-// Ends an instance file: the kernel types that its shared library offers.
-#define JM_EXPORT_KERNELS(...)                                   \
-  extern "C" [[gnu::visibility("default")]] int jmbench_kernels( \
-      int interface, std::vector<jm::KernelInfo>* kernels) {     \
-    if (interface == jm::kLibraryInterface) {                    \
-      [&]<class... Kernels>() {                                  \
-        *kernels = {jm::info_of<Kernels>()...};                  \
-      }.template operator()<__VA_ARGS__>();                      \
-    }                                                            \
-    return jm::kLibraryInterface;                                \
+// Ends a translation unit: the kernels, or lists of them, that its shared library offers.
+#define JM_EXPORT_KERNELS(...) JM_EXPORT_LIST(jm::KernelList<__VA_ARGS__>)
+#define JM_EXPORT_LIST(...)                                                  \
+  extern "C" [[gnu::visibility("default")]] int jmbench_kernels(             \
+      int interface, std::vector<jm::KernelInfo>* kernels) {                 \
+    if (interface == jm::kLibraryInterface) *kernels = __VA_ARGS__::infos(); \
+    return jm::kLibraryInterface;                                            \
   }

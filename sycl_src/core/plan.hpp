@@ -15,7 +15,7 @@
 namespace jm {
 
 // Raised whenever a type in this file, args.hpp or watch.hpp changes its layout.
-constexpr int kLibraryInterface = 3;
+constexpr int kLibraryInterface = 4;
 
 // For attention, m counts queries and n keys, k is the head size, and `batch` includes the heads.
 struct Problem {
@@ -44,7 +44,7 @@ struct CudaOptions {
   bool starts_early = false;  // before the launch ahead has ended; the kernel itself waits for it
 };
 
-// A batch of matrices for Hopper's copy engine, which reads it in boxes with a 128-byte swizzle.
+// A batch of matrices for Hopper's TMA, which reads it in boxes with a 128-byte swizzle.
 // The backend has the driver encode this, and writes the 128 bytes to `target` before any launch.
 struct TensorMap {
   std::uintptr_t target, source;
@@ -80,7 +80,7 @@ struct Request {
   Blocking preferred;  // a value for every knob; a plan may adapt it to the shape
   Blocking fixed;      // what the user set; a plan takes it exactly, or refuses
   Buffers buffers;
-  Watch* watch = nullptr;
+  EmulatorState* watch = nullptr;
 
   bool is_fixed(const std::string& name) const { return fixed.contains(name); }
   Index knob(const std::string& name) const {
@@ -102,6 +102,14 @@ struct Request {
     return refuse_knob(name, "from " + list);
   }
 
+  std::optional<Plan> refuse_unless_it_fits(Index local_bytes) const {
+    if (local_bytes <= device.local_bytes) return std::nullopt;
+    return Plan::refuse("this blocking needs " + std::to_string(local_bytes) +
+                        " bytes of local memory and the device has " +
+                        std::to_string(device.local_bytes) +
+                        "; choose a smaller wg_m, wg_n or wg_k");
+  }
+
   Plan refuse_knob(const std::string& name, const std::string& valid) const {
     return Plan::refuse(name + "=" + std::to_string(knob(name)) + " is not valid; choose " + valid);
   }
@@ -116,7 +124,11 @@ struct Request {
     };
     return {.a = operand(buffers.a, p.a_batch, p.m, p.k, p.a_transposed),
             .b = operand(buffers.b, p.b_batch, p.k, p.n, p.b_transposed),
-            .c = {buffers.c.data, p.bias ? buffers.bias.data : nullptr, p.out_type, p.epilogue},
+            .c = {.data = buffers.c.data,
+                  .bias = p.bias ? buffers.bias.data : nullptr,
+                  .type = p.out_type,
+                  .epilogue = p.epilogue,
+                  .scales = reinterpret_cast<const float*>(buffers.scales.data)},
             .m = p.m,
             .n = p.n,
             .k = p.k,
@@ -132,6 +144,17 @@ struct Knob {
   std::vector<Index> candidates;  // what the tuner tries
 };
 
+// When a kernel runs without being named, if no table of defaults has a row for the case.
+enum class Role {
+  candidate,  // whenever it can
+  portable,   // also on an architecture of which nothing is known but its tiles
+  baseline,   // never: it is there to be compared with
+};
+
+// Which extents of its sub-group block `--blocking sg=` may change.
+enum class Resizing { none, m_and_n, any };
+
+// New fields go last, since users' kernels initialise these in order.
 struct KernelInfo {
   std::string name;
   std::string summary;
@@ -145,6 +168,14 @@ struct KernelInfo {
   std::string entry;                               // of the launch that multiplies
   Plan (*plan)(const Request&) = nullptr;
   std::vector<Weights> weights;  // the formats of B that it takes; if none, a plain B
+  Role role = Role::candidate;
+  Resizing resizing = Resizing::none;  // by way of its WithSubGroupBlock<block>
+  std::optional<Type> multiplies_as;   // if `dtype` is converted before it meets the tiles
+  std::string caveat;                  // shown beside its results
+  // A kernel may probe the device in its set-up, and write a word other than 0 to the start of its
+  // weights if it cannot run there. It is then planned again, with this knob at 1.
+  std::string fall_back_knob;
+  Shape typical{4096, 4096, 4096};  // the problem for which `inspect` gives its local memory
 };
 
 }  // namespace jm

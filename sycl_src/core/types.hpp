@@ -54,11 +54,21 @@ enum class Weights : std::int32_t {
 };
 enum class Epilogue : std::int32_t { none, gelu, gelu_erf, relu, silu };
 
-// How an element lies in memory, and what its products are summed in.
+// How an element lies in memory, and the type of the accumulator for its products.
 template <class T>
 using Stored = std::conditional_t<std::is_same_v<T, tf32>, float, T>;
 template <class T>
-using SumOf = std::conditional_t<std::is_integral_v<T>, std::int32_t, float>;
+using AccumulatorOf = std::conditional_t<std::is_integral_v<T>, std::int32_t, float>;
+template <class T>
+using SumOf = AccumulatorOf<T>;  // its name in the first release
+
+// The unsigned integer that holds the bits of a T.
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 4, std::uint32_t,
+                                  std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint8_t>>;
+
+template <class T>
+constexpr bool is_fp8 = std::is_same_v<T, e4m3> || std::is_same_v<T, e5m2>;
 
 template <class T>
 constexpr Type type_of = std::is_same_v<T, bf16>    ? Type::bf16

@@ -28,16 +28,16 @@ JM_INLINE void store_vector(void* target, V value) {
   *static_cast<Unaligned*>(target) = value;
 }
 
-// Sixteen elements, in the type that their products are summed in.
+// Sixteen elements, as their accumulator's type.
 template <class T>
-JM_INLINE Vector<SumOf<T>> load_widened(const T* source) {
+JM_INLINE Vector<AccumulatorOf<T>> load_widened(const T* source) {
   if constexpr (std::is_same_v<T, bf16>) {
     const auto bits = load_vector<Vector<std::uint16_t>>(source);
     return __builtin_bit_cast(Vector<float>, __builtin_convertvector(bits, Vector<std::uint32_t>)
                                                  << 16);
   } else {
     using Scalar = std::conditional_t<std::is_same_v<T, fp16>, _Float16, T>;
-    return __builtin_convertvector(load_vector<Vector<Scalar>>(source), Vector<SumOf<T>>);
+    return __builtin_convertvector(load_vector<Vector<Scalar>>(source), Vector<AccumulatorOf<T>>);
   }
 }
 

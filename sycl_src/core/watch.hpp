@@ -62,9 +62,10 @@ constexpr const char* describe(Violation violation) {
   return "the error word was overwritten";
 }
 
-struct Watch {
+struct EmulatorState {
   Violation violation = Violation::none;  // the first one that any work-item met
   Buffers buffers;
 };
+using Watch = EmulatorState;  // its name in the first release
 
 }  // namespace jm

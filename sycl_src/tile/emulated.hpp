@@ -1,10 +1,11 @@
 // The tile vocabulary in software, at the family's own sub-group size, for the SYCL CPU device.
 //
-// A lane owns some columns of the sum, and where the sub-group is wider than the tile only some of
+// A lane owns some columns of the accumulator, and where the sub-group is wider than the tile only some of
 // their rows. It keeps all of A and its own columns of B, so that `mad` needs no exchange. Whatever
-// the hardware forbids is reported through the Watch, and that access is left out.
+// the hardware forbids is reported through the EmulatorState, and that access is left out.
 #pragma once
 
+#include "core/convert.hpp"
 #include "tile/rules.hpp"
 
 namespace jm {
@@ -20,10 +21,10 @@ class EmulatedTiles {
     static constexpr Layout layout = layout_;
     static constexpr int rows = rows_, columns = columns_;
     static constexpr int column_step = use == Use::a ? 1 : std::min(kLanes, columns);
-    static constexpr int row_step = use == Use::sum ? kLanes / column_step : 1;
+    static constexpr int row_step = use == Use::accumulator ? kLanes / column_step : 1;
     static constexpr int own_rows = ceil_div(rows, row_step), own_columns = columns / column_step;
 
-    SumOf<T> own[own_rows][own_columns];
+    AccumulatorOf<T> own[own_rows][own_columns];
   };
 
   struct Cell {
@@ -34,14 +35,19 @@ class EmulatedTiles {
 
  public:
   using Arch = Arch_;
+  template <class OtherArch>
+  using For = EmulatedTiles<OtherArch>;
   static constexpr const char* engine = "emulated";
+  static constexpr bool is_emulated = true;
 
   template <class T, int m, int k, Layout layout = Layout::row_major>
   using A = Tile<T, Use::a, m, k, layout>;
   template <class T, int k, int n, Layout layout>
   using B = Tile<T, Use::b, k, n, layout>;
   template <class T, int m, int n>
-  using Sum = Tile<T, Use::sum, m, n, Layout::row_major>;
+  using Accumulator = Tile<T, Use::accumulator, m, n, Layout::row_major>;
+  template <class T, int m, int n>
+  using Sum = Accumulator<T, m, n>;  // its name in the first release
 
   template <class AnyTile, int count>
   using Several = AnyTile[count];
@@ -53,11 +59,11 @@ class EmulatedTiles {
     for (int i = 0; i < count; ++i) body(i);
   }
 
-  JM_INLINE EmulatedTiles(Item item, Watch* watch, Span local = {})
+  JM_INLINE EmulatedTiles(Item item, EmulatorState* watch, Span local = {})
       : rules_(item, watch, local), lane_(lane_in<Arch>(item.get_sub_group())) {}
 
-  template <class SumTile, class T>
-  JM_INLINE void fill(SumTile& tile, T value) const {
+  template <class AccumulatorTile, class T>
+  JM_INLINE void fill(AccumulatorTile& tile, T value) const {
     for_own(tile, [&](auto& element, int, int) JM_LAMBDA { element = value; });
   }
 
@@ -71,16 +77,17 @@ class EmulatedTiles {
     });
   }
 
-  template <class SumTile, class To>
-  JM_INLINE void store(SumTile& tile, To target, Index stride) const {
-    if (!may_access<SumTile>(target, stride)) return;
+  template <class AccumulatorTile, class To>
+  JM_INLINE void store(AccumulatorTile& tile, To target, Index stride) const {
+    if (!may_access<AccumulatorTile>(target, stride)) return;
     auto* first = target.get_raw();
     for_own(tile, [&](auto& element, int row, int column)
                       JM_LAMBDA { first[row * stride + column] = element; });
   }
 
-  template <class SumTile, class T, class U>
-  JM_INLINE void fill_checked(SumTile& tile, T value, Surface<U> within, int top, int left) const {
+  template <class AccumulatorTile, class T, class U>
+  JM_INLINE void fill_checked(AccumulatorTile& tile, T value, Surface<U> within, int top,
+                              int left) const {
     rules_.require(Arch::has_checked_access, Violation::unsupported);
     for_own(tile, [&](auto& element, int row, int column) JM_LAMBDA {
       element = is_inside(within, {top + row, left + column}) ? value : T{};
@@ -98,8 +105,8 @@ class EmulatedTiles {
     });
   }
 
-  template <class SumTile, class T>
-  JM_INLINE void store_checked(SumTile& tile, Surface<T> target, int top, int left) const {
+  template <class AccumulatorTile, class T>
+  JM_INLINE void store_checked(AccumulatorTile& tile, Surface<T> target, int top, int left) const {
     if (!rules_.may_access(target, top, left)) return;
     for_own(tile, [&](auto& element, int row, int column) JM_LAMBDA {
       const Cell cell{top + row, left + column};
@@ -107,14 +114,14 @@ class EmulatedTiles {
     });
   }
 
-  template <class SumTile, class ATile, class BTile>
-  JM_INLINE void mad(SumTile& sum, const ATile& a, const BTile& b) const {
-    static_assert(ATile::rows == SumTile::rows && BTile::columns == SumTile::columns &&
-                      ATile::columns == BTile::rows,
+  template <class AccumulatorTile, class ATile, class BTile>
+  JM_INLINE void mad(AccumulatorTile& acc, const ATile& a, const BTile& b) const {
+    static_assert(ATile::rows == AccumulatorTile::rows &&
+                      BTile::columns == AccumulatorTile::columns && ATile::columns == BTile::rows,
                   "the three tiles do not make a product");
-    constexpr Shape shape{SumTile::rows, SumTile::columns, ATile::columns};
+    constexpr Shape shape{AccumulatorTile::rows, AccumulatorTile::columns, ATile::columns};
     rules_.require(Arch::has_tile(type_of<typename ATile::Element>, shape), Violation::tile_shape);
-    for_own(sum, [&](auto& element, int row, int column) JM_LAMBDA {
+    for_own(acc, [&](auto& element, int row, int column) JM_LAMBDA {
       auto total = element;
 #pragma unroll 4
       for (int k = 0; k < shape.k; ++k) {
@@ -124,8 +131,8 @@ class EmulatedTiles {
     });
   }
 
-  template <class SumTile, class Change>
-  JM_INLINE void apply(SumTile& tile, Change change) const {
+  template <class AccumulatorTile, class Change>
+  JM_INLINE void apply(AccumulatorTile& tile, Change change) const {
     for_own(tile, [&](auto& element, int, int) JM_LAMBDA { change(element); });
   }
 
@@ -165,13 +172,11 @@ class EmulatedTiles {
   }
 
   template <class T>
-  JM_INLINE static SumOf<T> widen(Stored<T> value) {
+  JM_INLINE static AccumulatorOf<T> widen(Stored<T> value) {
     if constexpr (std::is_same_v<T, tf32>) {
       return sycl::bit_cast<float>(sycl::bit_cast<std::uint32_t>(value) & 0xffffe000u);
-    } else if constexpr (std::is_same_v<T, bf16>) {
-      return sycl::bit_cast<float>(std::uint32_t{sycl::bit_cast<std::uint16_t>(value)} << 16);
     } else {
-      return value;
+      return convert<AccumulatorOf<T>>(value);
     }
   }
 

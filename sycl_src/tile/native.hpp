@@ -43,14 +43,19 @@ class NativeTiles {
 
  public:
   using Arch = Arch_;
+  template <class OtherArch>
+  using For = NativeTiles<OtherArch>;
   static constexpr const char* engine = "joint_matrix";
+  static constexpr bool is_emulated = false;
 
   template <class T, int m, int k, Layout layout = Layout::row_major>
   using A = Tile<T, matrix::use::a, m, k, kLayout<layout>>;
   template <class T, int k, int n, Layout layout>
   using B = Tile<T, matrix::use::b, k, n, kLayout<layout>>;
   template <class T, int m, int n>
-  using Sum = Tile<T, matrix::use::accumulator, m, n, matrix::layout::dynamic>;
+  using Accumulator = Tile<T, matrix::use::accumulator, m, n, matrix::layout::dynamic>;
+  template <class T, int m, int n>
+  using Sum = Accumulator<T, m, n>;  // its name in the first release
 
   template <class AnyTile, int count>
   using Several = Chain<AnyTile, count>;
@@ -60,10 +65,11 @@ class NativeTiles {
     unrolled<count>(body);
   }
 
-  JM_INLINE NativeTiles(Item item, Watch*, Span /*local*/ = {}) : group_{item.get_sub_group()} {}
+  JM_INLINE NativeTiles(Item item, EmulatorState*, Span /*local*/ = {})
+      : group_{item.get_sub_group()} {}
 
-  template <class SumTile, class T>
-  JM_INLINE void fill(SumTile& tile, T value) const {
+  template <class AccumulatorTile, class T>
+  JM_INLINE void fill(AccumulatorTile& tile, T value) const {
     matrix::joint_matrix_fill(group_, tile, value);
   }
 
@@ -80,14 +86,14 @@ class NativeTiles {
     }
   }
 
-  template <class SumTile, class To>
-  JM_INLINE void store(SumTile& tile, To target, Index stride) const {
+  template <class AccumulatorTile, class To>
+  JM_INLINE void store(AccumulatorTile& tile, To target, Index stride) const {
     matrix::joint_matrix_store(group_, tile, target, stride, matrix::layout::row_major);
   }
 
   // In the checked operations, the tile's first element is at `row` and `column` of the surface.
-  template <class SumTile, class T, class U>
-  JM_INLINE void fill_checked(SumTile& tile, T value, Surface<U> within, int row,
+  template <class AccumulatorTile, class T, class U>
+  JM_INLINE void fill_checked(AccumulatorTile& tile, T value, Surface<U> within, int row,
                               int column) const {
     intel_matrix::joint_matrix_fill_checked(group_, tile, value, within.height, within.width, row,
                                             column);
@@ -107,26 +113,27 @@ class NativeTiles {
     }
   }
 
-  template <class SumTile, class T>
-  JM_INLINE void store_checked(SumTile& tile, Surface<T> target, int row, int column) const {
+  template <class AccumulatorTile, class T>
+  JM_INLINE void store_checked(AccumulatorTile& tile, Surface<T> target, int row,
+                               int column) const {
     const auto [data, stride, height, width] = target;
     intel_matrix::joint_matrix_store_checked(group_, tile, in_global(data), stride,
                                              matrix::layout::row_major, height, width, row, column);
   }
 
-  // sum += a * b
-  template <class SumTile, class ATile, class BTile>
-  JM_INLINE void mad(SumTile& sum, const ATile& a, const BTile& b) const {
-    matrix::joint_matrix_mad(group_, sum, a, b, sum);
+  // acc += a * b
+  template <class AccumulatorTile, class ATile, class BTile>
+  JM_INLINE void mad(AccumulatorTile& acc, const ATile& a, const BTile& b) const {
+    matrix::joint_matrix_mad(group_, acc, a, b, acc);
   }
 
   // Calls change(element&) on every element, in no stated order.
-  template <class SumTile, class Change>
-  JM_INLINE void apply(SumTile& tile, Change change) const {
+  template <class AccumulatorTile, class Change>
+  JM_INLINE void apply(AccumulatorTile& tile, Change change) const {
     if constexpr (requires { tile.spvm; }) {
       // Intel's GPU compiler reaches elements only in a tile that is a variable of its own, and
       // joint_matrix cannot be assigned.
-      SumTile alone;
+      AccumulatorTile alone;
       alone.spvm = tile.spvm;
       matrix::joint_matrix_apply(group_, alone, change);
       tile.spvm = alone.spvm;

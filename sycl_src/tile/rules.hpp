@@ -1,5 +1,5 @@
 // What matrix hardware demands of a tile access. It gives wrong results when these are broken, and
-// no error; emulation reports the first breach in the Watch.
+// no error; emulation reports the first breach in the EmulatorState.
 //
 // A breach is only noted where it happens, and reported when the work-item ends. An atomic at every
 // access would multiply the time that the CPU runtime takes to compile a kernel.
@@ -15,7 +15,7 @@ class Rules {
   using Limits = SurfaceLimits;
 
  public:
-  JM_INLINE Rules(Item item, Watch* watch, Span local)
+  JM_INLINE Rules(Item item, EmulatorState* watch, Span local)
       : group_(item.get_sub_group()), watch_(watch), local_(local) {}
 
   JM_INLINE ~Rules() {
@@ -90,15 +90,16 @@ class Rules {
   }
 
   JM_INLINE bool in_one_buffer(Index address, Index bytes) const {
-    const Buffers& all = watch_->buffers;
+    // Named one by one, so that a new buffer cannot be left out and still compile.
+    const auto& [a, b, bias, c, weights, scratch, v, scales] = watch_->buffers;
     const auto* first = reinterpret_cast<const void*>(address);
     const auto any_holds = [&](auto... spans)
                                JM_LAMBDA { return (spans.holds(first, bytes) | ...); };
-    return any_holds(all.a, all.b, all.c, all.bias, all.weights, all.scratch);
+    return any_holds(a, b, bias, c, weights, scratch, v, scales);
   }
 
   sycl::sub_group group_;
-  Watch* watch_;
+  EmulatorState* watch_;
   Span local_;
   mutable Violation breach_ = Violation::none;
 };

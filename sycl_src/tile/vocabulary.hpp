@@ -3,17 +3,21 @@
 // A kernel takes a `Tiles` type and makes one object of it, `Tiles tiles(item, args.watch)`. Every
 // lane of a sub-group calls its operations together, with the same arguments:
 //
-//   Tiles::A<T, m, k>   Tiles::B<T, k, n, layout>   Tiles::Sum<T, m, n>
-//   Tiles::Several<Tile, count>   Tiles::each<count>(body)      an array of tiles, and a loop over
-//   it fill   load   store   mad   apply   prefetch fill_checked   load_checked   store_checked
-//   where Arch::has_checked_access
+//   fill  load  store  mad  apply  prefetch        as in joint_matrix
+//   fill_checked  load_checked  store_checked      where Arch::has_checked_access
+//
+// They work on these types:
+//
+//   Tiles::A<T, m, k>  Tiles::B<T, k, n, layout>  Tiles::Accumulator<T, m, n>
+//   Tiles::Several<Tile, count>                    an array of tiles, and
+//   Tiles::each<count>(body)                       a loop over it
 #pragma once
 
 #include "core/vector.hpp"
 
 namespace jm {
 
-enum class Use { a, b, sum };
+enum class Use { a, b, accumulator, sum = accumulator };
 enum class Layout { row_major, column_major, vnni };
 enum class CacheLevel { l1, l2 };
 
@@ -30,7 +34,7 @@ struct Surface {
 
 // What the two-dimensional block instructions of Intel's GPUs ask of a surface. These are the
 // limits of SPV_INTEL_2d_block_io, narrower than joint_matrix's own, but for the stride: 8 bytes
-// would do there, and 16 lets a lane move four sums at once.
+// would do there, and 16 lets a lane move four floats at once.
 struct SurfaceLimits {
   static constexpr Index alignment = 64, stride_alignment = 16;
   static constexpr Index least_row_bytes = 64, most_row_bytes = 1 << 24, most_rows = 1 << 24;
@@ -56,6 +60,22 @@ template <class T>
 JM_INLINE auto in_local(T* address) {
   return in_space<sycl::access::address_space::local_space>(address);
 }
+
+// `down` by `across` tiles, and a loop over them that calls body(i, j).
+template <class Tiles, class Tile, int down, int across>
+using TileGrid =
+    typename Tiles::template Several<typename Tiles::template Several<Tile, across>, down>;
+
+template <class Tiles, int down, int across, class Body>
+JM_INLINE void for_tiles(Body body) {
+  Tiles::template each<down>([&](auto i) JM_LAMBDA {
+    Tiles::template each<across>([&](auto j) JM_LAMBDA { body(i, j); });
+  });
+}
+
+// The layout of B in which a lane finds consecutive K side by side.
+template <class Arch>
+constexpr Layout k_major_layout = Arch::has_vnni ? Layout::vnni : Layout::column_major;
 
 // A sub-group of one work-item must not be asked anything: see kOneWorkItem.
 template <class Arch>

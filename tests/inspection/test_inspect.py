@@ -7,23 +7,15 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from support import ROOT, run_cli
+from support import ROOT, rows_of, run_cli
 
-from jmbench.errors import UnavailableError
 from jmbench.inspection import ocloc, opencl_aot
-from jmbench.inspection.back_end import Compiled, Counts
+from jmbench.inspection.back_end import BuildError, Compiled, Counts
 from jmbench.inspection.survey import inspect_kernel, inspect_kernels
 from jmbench.kernels.catalogue import all_kernels
 from jmbench.kernels.defaults import TABLES
 
 FETCH = ROOT / "build_support" / "ocloc.py"
-
-
-def rows_of(family, *names):
-    try:
-        return inspect_kernels([family], names).rows
-    except UnavailableError as error:
-        pytest.skip(str(error))
 
 
 def without_ocloc(folder):
@@ -123,6 +115,20 @@ def test_only_the_main_loop_counts_and_spills_are_seen():
     counts = ocloc.read_counts(assembly, info, "ours")
     assert (counts.block_loads, counts.prefetches) == (1, 1)
     assert (counts.spill_bytes, counts.private_bytes) == (640, 64)
+
+
+@pytest.mark.parametrize(
+    ("lines", "says"),
+    [
+        (["registers: 256"], "no grf_count"),
+        (["grf_count: 256", "spill_bytes: 64"], "spill_bytes"),
+        (["grf_count: 256", "usage: stack_space", "size: 64"], "stack_space"),
+    ],
+)
+def test_a_description_in_other_words_is_not_read_as_no_spills(lines, says):
+    info = "kernels:\n  - name: ours\n" + "".join(f"      {line}\n" for line in lines)
+    with pytest.raises(BuildError, match=says):
+        ocloc.read_counts("", info, "ours")
 
 
 def test_an_amx_tile_on_the_stack_is_a_spill():

@@ -3,21 +3,17 @@
 import json
 
 import pytest
+from support import rows_of
 
-from jmbench.errors import UnavailableError
 from jmbench.inspection.back_end import BuildError
 from jmbench.inspection.nvidia import read_counts
-from jmbench.inspection.survey import inspect_kernels
 from jmbench.kernels.defaults import TABLES
 
 
 def test_default_kernels_multiply_on_tensor_cores_and_keep_everything_in_registers():
     table = json.loads((TABLES / "nvidia.json").read_text())
     names = {name for row in table for name in row["kernels"]}
-    try:
-        rows = inspect_kernels(["nvidia"], list(names)).rows
-    except UnavailableError as error:
-        pytest.skip(str(error))
+    rows = rows_of("nvidia", *names)
     assert {row["kernel"] for row in rows} == names
     for row in rows:
         assert row["status"] == "passed", row

@@ -56,6 +56,14 @@ def test_the_starter_passes_and_is_compiled_once(bench):
     assert (row["kernel"], row["status"], row["tile"]) == ("mine", "passed", "16x16x32")
 
 
+def test_a_gemm_kernel_is_not_given_attention(bench):
+    result = bench(
+        "--kernel-file", "mine.cpp", "--op", "attention", "--shape", "1x1x64x64x64", "--no-save"
+    )
+    assert result.returncode == 3
+    assert "mine.cpp has no kernel for attention, only for gemm" in result.stdout + result.stderr
+
+
 def test_a_planted_fault_is_named_and_its_reproducer_fails_the_same_way(bench):
     source = (bench.folder / "mine.cpp").read_text()
     faulty = source.replace("k < args.k;", "k < args.k - kDropped * (top > 0);")
@@ -104,6 +112,7 @@ def test_a_compile_error_is_shown_as_the_compiler_gave_it(bench):
         ('new-kernel a"b', "no name for a kernel"),
         ("--kernel-file missing.cpp", "there is no file"),
         ("--kernel simd_avx2 --blocking sg=6x7x16", "multiples of 1x16x16"),
+        ("--kernel classic --emulate pvc --blocking sg=16x64x32", "cannot be given another sg"),
         ("repro missing.json --case a --out b", "missing.json"),
     ],
 )

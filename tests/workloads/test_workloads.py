@@ -9,8 +9,6 @@ from jmbench.problem import OPS, Problem, rules_of
 from jmbench.workloads import workload_of
 
 PACKAGE = ROOT / "jmbench"
-PLACES = ["*.py", "backends/**/*.py", "cli/*.py", "runner/**/*.py", "workloads/*.py"]
-PLACES += ["kernels/defaults.py", "kernels/listing.py", "kernels/tuning.py"]
 
 
 def comparisons_with_an_op(source):
@@ -21,9 +19,10 @@ def comparisons_with_an_op(source):
                 yield ast.unparse(node)
 
 
-@pytest.mark.parametrize("place", PLACES)
-def test_nothing_outside_a_workload_asks_which_it_is(place):
-    sources = {path: path.read_text() for path in PACKAGE.glob(place)}
+def test_nothing_outside_a_workload_asks_which_it_is():
+    own_folders = [PACKAGE / "workloads" / op for op in OPS]
+    others = (path for path in PACKAGE.rglob("*.py") if path.parent not in own_folders)
+    sources = {path: path.read_text() for path in others}
     found = {path: list(comparisons_with_an_op(source)) for path, source in sources.items()}
     assert found == {path: [] for path in sources} != {}
 

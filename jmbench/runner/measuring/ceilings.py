@@ -63,9 +63,12 @@ def ceiling_kernel(case: Case) -> Kernel | None:
     if case.target.emulate:
         return None
     dtype = case.problem.dtype
-    matrix = peak_kernel(case.target, "peak_matrix", dtype)
-    if dtype in FP8_TYPES and (not matrix or (case.choice and case.engine != Engine.NATIVE)):
-        matrix = peak_kernel(case.target, "peak_matrix", "bf16")  # what it is decoded to
+    if case.choice:
+        matrix = peak_kernel(case.target, "peak_matrix", case.choice.kernel.multiplies_as)
+    else:
+        matrix = peak_kernel(case.target, "peak_matrix", dtype)
+        if not matrix and dtype in FP8_TYPES:
+            matrix = peak_kernel(case.target, "peak_matrix", "bf16")  # what a peer decodes it to
     vector = None if dtype == "int8" else peak_kernel(case.target, "peak_vector", "fp32")
     dot_product = peak_kernel(case.target, "peak_vector", "bf16") if dtype == "bf16" else None
     if case.choice is None:

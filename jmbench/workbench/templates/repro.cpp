@@ -10,7 +10,7 @@
 extern "C" int jmbench_kernels(int interface, std::vector<jm::KernelInfo>* kernels);
 
 using jm::Index;
-using Sum = jm::SumOf<Element>;
+using Accumulator = jm::AccumulatorOf<Element>;
 constexpr Index kGuard = 4096;
 constexpr int kPoison = 0xff;  // NaN in every floating-point type
 constexpr jm::Problem p = kProblem;
@@ -32,6 +32,7 @@ std::vector<T> draw(Source source, Index count) {
   return values;
 }
 
+#pragma clang diagnostic error "-Wswitch"  // an activation that is left out must not compile
 double activation(double x) {
   switch (p.epilogue) {
     case jm::Epilogue::gelu:
@@ -42,9 +43,10 @@ double activation(double x) {
       return 0.5 * x * (1 + std::tanh(0.5 * x));
     case jm::Epilogue::relu:
       return std::max(x, 0.0);
-    default:
-      return x;
+    case jm::Epilogue::none:
+      break;
   }
+  return x;
 }
 
 double error_bound(double expected, bool exact) {
@@ -60,7 +62,7 @@ double error_bound(double expected, bool exact) {
 }
 
 bool matches(const DataSet& data, const std::vector<Element>& a, const std::vector<Element>& b,
-             const std::vector<Sum>& bias, const Out* c) {
+             const std::vector<Accumulator>& bias, const Out* c) {
   Index wrong = 0;
   char first[200];
   std::vector<float> plain_b(p.k * p.n);
@@ -77,7 +79,7 @@ bool matches(const DataSet& data, const std::vector<Element>& a, const std::vect
       }
       for (Index column = 0; column < p.n; ++column) {
         const double expected = activation(sums[column] + (p.bias ? bias[column] : 0));
-        const double got = Sum(c[(matrix * p.m + row) * p.n + column]);
+        const double got = Accumulator(c[(matrix * p.m + row) * p.n + column]);
         if (std::abs(got - expected) <= error_bound(expected, &data == kDataSets) || wrong++)
           continue;
         const auto in_matrix = p.batch > 1 ? "matrix " + std::to_string(matrix) + ", " : "";
@@ -120,11 +122,11 @@ int run() {
   const Index a_count = p.a_batch * p.m * p.k, b_count = p.b_batch * p.k * p.n;
   const jm::Buffers buffers{
       allocate(a_count * sizeof(Element)), allocate(b_count * sizeof(Element)),
-      allocate(p.n * sizeof(Sum)),         allocate(p.batch * p.m * p.n * sizeof(Out)),
+      allocate(p.n * sizeof(Accumulator)), allocate(p.batch * p.m * p.n * sizeof(Out)),
       allocate(plan.weights_bytes),        allocate(plan.scratch_bytes, 0)};
-  jm::Watch watch{.buffers = buffers};
+  jm::EmulatorState watch{.buffers = buffers};
   request.buffers = buffers;
-  request.watch = reinterpret_cast<jm::Watch*>(allocate(sizeof watch).data);
+  request.watch = reinterpret_cast<jm::EmulatorState*>(allocate(sizeof watch).data);
   queue.memcpy(request.watch, &watch, sizeof watch).wait();
   plan = kernel.plan(request);
   const auto submit = [&](const std::vector<jm::Launch>& launches, int times = 1) {
@@ -136,7 +138,7 @@ int run() {
 
   for (const DataSet& data : kDataSets) {
     const auto a = draw<Element>(data.a, a_count), b = draw<Element>(data.b, b_count);
-    const auto bias = draw<Sum>(data.bias, p.n);
+    const auto bias = draw<Accumulator>(data.bias, p.n);
     queue.memcpy(buffers.a.data, a.data(), buffers.a.bytes);
     queue.memcpy(buffers.b.data, b.data(), buffers.b.bytes);
     queue.memcpy(buffers.bias.data, bias.data(), buffers.bias.bytes);

@@ -15,9 +15,7 @@ struct Gemm {
   static constexpr Shape tile = Arch::template tile<bf16>, block{2 * tile.m, 2 * tile.n, tile.k};
   static constexpr Layout b_layout = Arch::has_vnni ? Layout::vnni : Layout::row_major;
   static constexpr int vnni = Arch::has_vnni ? vnni_factor<bf16> : 1;
-  static constexpr Index local_bytes = finish_bytes_per_sub_group<tile>;
-  template <class Tile>
-  using Two = typename Tiles::template Several<Tile, 2>;
+  static constexpr Index local_bytes = block.m * block.n * sizeof(float);
 
   struct Args : GemmArgs {
     Shape padded;
@@ -58,23 +56,35 @@ struct Gemm {
     const Index across = args.padded.n / block.n, id = item.get_group(0);
     const Index top = id / across * block.m, left = id % across * block.n;
 
-    Two<Two<typename Tiles::template Sum<float, tile.m, tile.n>>> sums;
-    Two<typename Tiles::template A<bf16, tile.m, tile.k>> a;
-    Two<typename Tiles::template B<bf16, tile.k, tile.n, b_layout>> b;
-    const auto both = [](auto body) JM_LAMBDA { Tiles::template each<2>(body); };
+    typename Tiles::template A<bf16, tile.m, tile.k> a0, a1;
+    typename Tiles::template B<bf16, tile.k, tile.n, b_layout> b0, b1;
+    typename Tiles::template Accumulator<float, tile.m, tile.n> c00, c01, c10, c11;
 
-    both([&](auto i) JM_LAMBDA { both([&](auto j) JM_LAMBDA { tiles.fill(sums[i][j], 0.f); }); });
+    tiles.fill(c00, 0.f);
+    tiles.fill(c01, 0.f);
+    tiles.fill(c10, 0.f);
+    tiles.fill(c11, 0.f);
     for (Index k = 0; k < args.k; k += tile.k) {
-      both([&](auto i) JM_LAMBDA {
-        const bf16* rows = args.a.template at<bf16>(0, top + i * tile.m, k);
-        const bf16* columns = args.b.template at<bf16>(0, k, left + i * tile.n);
-        tiles.load(a[i], in_global(rows), args.padded.k);
-        tiles.load(b[i], in_global(columns), args.padded.n * vnni);
-      });
-      both([&](auto i)
-               JM_LAMBDA { both([&](auto j) JM_LAMBDA { tiles.mad(sums[i][j], a[i], b[j]); }); });
+      const bf16* a = args.a.template at<bf16>(0, top, k);
+      const bf16* b = args.b.template at<bf16>(0, k, left);
+      tiles.load(a0, in_global(a), args.padded.k);
+      tiles.load(a1, in_global(a + Index{tile.m} * args.padded.k), args.padded.k);
+      tiles.load(b0, in_global(b), args.padded.n * vnni);
+      tiles.load(b1, in_global(b + tile.n * vnni), args.padded.n * vnni);
+      tiles.mad(c00, a0, b0);
+      tiles.mad(c01, a0, b1);
+      tiles.mad(c10, a1, b0);
+      tiles.mad(c11, a1, b1);
     }
-    finish_tiles<bf16, tile, 2, 2>(tiles, sums, args, {0, top, left}, item.get_sub_group(), local);
+
+    // The block goes through local memory, where each lane can find its elements for the epilogue.
+    float* upper = reinterpret_cast<float*>(local);
+    float* lower = upper + tile.m * block.n;
+    tiles.store(c00, in_local(upper), block.n);
+    tiles.store(c01, in_local(upper + tile.n), block.n);
+    tiles.store(c10, in_local(lower), block.n);
+    tiles.store(c11, in_local(lower + tile.n), block.n);
+    finish_block<bf16, Arch, block>(upper, args, {0, top, left}, item.get_sub_group());
   }
 };
 

@@ -11,6 +11,13 @@
 
 namespace jm::attention {
 
+// Adds to a kernel's description what all attention kernels share.
+inline KernelInfo as_attention(KernelInfo info) {
+  info.op = "attention";
+  info.typical = {4096, 4096, 64};
+  return info;
+}
+
 // A kernel that has run-time blocking or packed copies derives from this.
 struct Args {
   const void *q, *k, *v;
@@ -18,7 +25,7 @@ struct Args {
   Index matrices, queries, keys, head_size;
   float log2_scale;  // a product of Q and K times this is the score in powers of two
   bool causal;       // query i sees keys 0 to i, however many there are of each
-  Watch* watch;
+  EmulatorState* watch;
 
   static Args of(const Request& request) {
     const Problem& problem = request.problem;

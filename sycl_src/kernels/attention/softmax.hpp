@@ -5,7 +5,7 @@
 // second product, out^T += V^T P^T. A lane is a work-item on a GPU and a vector's element on a CPU.
 //
 // Weights are taken against a reference score, not the largest so far. It moves only when a score
-// has outgrown it by kHeadroom, since the sums must then pass through memory to be rescaled.
+// has outgrown it by kHeadroom, since the accumulators must then pass through memory to be rescaled.
 #pragma once
 
 #include <limits>
@@ -71,12 +71,5 @@ struct RunningSoftmax {
     return weight;
   }
 };
-
-// Two weights as bf16, side by side in each lane's word. Ties round up, which takes one addition.
-template <class Words, class Lanes>
-JM_INLINE Words bf16_pair(Lanes low, Lanes high) {
-  return (__builtin_bit_cast(Words, low) + 0x8000u) >> 16 |
-         ((__builtin_bit_cast(Words, high) + 0x8000u) & 0xffff0000u);
-}
 
 }  // namespace jm::attention

@@ -7,25 +7,14 @@
 // A Word is a uint32, for a GPU's lane, or a vector of them with one column in each element.
 #pragma once
 
-#include "core/vector.hpp"
+#include "core/convert.hpp"
 
 namespace jm::lowbit {
 
 constexpr int kStep = 32, kPairs = kStep / 2;
 
-template <class Word, class T>
-using Like = std::conditional_t<std::is_integral_v<Word>, T, Vector<T>>;
 template <class Word>
 using Real = Like<Word, float>;
-
-template <class T, class Word>
-JM_INLINE Like<Word, T> each_as(Word word) {
-  if constexpr (std::is_integral_v<Word>) {
-    return static_cast<T>(word);
-  } else {
-    return __builtin_convertvector(word, Vector<T>);
-  }
-}
 
 template <class Word>
 JM_INLINE Real<Word> from_bits(Word word) {
@@ -45,12 +34,7 @@ JM_INLINE Real<Word> from_half(Word word) {
 
 template <class Word>
 JM_INLINE Real<Word> from_integer(Word word) {
-  const auto is_signed = __builtin_bit_cast(Like<Word, std::int32_t>, word);
-  if constexpr (std::is_integral_v<Word>) {
-    return static_cast<float>(is_signed);
-  } else {
-    return __builtin_convertvector(is_signed, Vector<float>);
-  }
+  return each_as<float>(__builtin_bit_cast(Like<Word, std::int32_t>, word));
 }
 
 constexpr std::uint32_t in_both_halves(std::uint32_t value) { return value * 0x10001u; }

@@ -22,12 +22,13 @@ struct Affine {
   Real<Word> scale, offset = 0;
 };
 
-// ggml deals values out over a run of bytes: first the low bits of every byte, then the next bits.
+// ggml spreads values over a run of bytes: first the low bits of every byte, then the next bits.
 template <int bits, int run>
-JM_INLINE unsigned dealt(Bytes bytes, unsigned index) {
+JM_INLINE unsigned bit_field(Bytes bytes, unsigned index) {
   constexpr unsigned per_byte = 8 / bits;
   const unsigned byte = bytes[index / (run * per_byte) * run + index % run];
-  return byte >> index / run % per_byte * bits & (1u << bits) - 1;
+  const unsigned shift = index / run % per_byte * bits, mask = (1u << bits) - 1;
+  return (byte >> shift) & mask;
 }
 JM_INLINE unsigned half_at(Bytes bytes) { return bytes[0] | bytes[1] << 8; }
 JM_INLINE unsigned word_at(Bytes bytes) { return half_at(bytes) | half_at(bytes + 2) << 16; }
@@ -69,22 +70,22 @@ struct WithMinimum : Format<format, Unsigned<bits>, 32, bytes> {
 };
 
 struct Q4_0 : Centred<Weights::q4_0, 4, 18> {
-  JM_INLINE static unsigned code(Bytes block, int k) { return dealt<4, 16>(block + 2, k); }
+  JM_INLINE static unsigned code(Bytes block, int k) { return bit_field<4, 16>(block + 2, k); }
 };
 
 struct Q4_1 : WithMinimum<Weights::q4_1, 4, 20> {
-  JM_INLINE static unsigned code(Bytes block, int k) { return dealt<4, 16>(block + 4, k); }
+  JM_INLINE static unsigned code(Bytes block, int k) { return bit_field<4, 16>(block + 4, k); }
 };
 
 struct Q5_0 : Centred<Weights::q5_0, 5, 22> {
   JM_INLINE static unsigned code(Bytes block, int k) {
-    return dealt<4, 16>(block + 6, k) | dealt<1, 1>(block + 2, k) << 4;
+    return bit_field<4, 16>(block + 6, k) | bit_field<1, 1>(block + 2, k) << 4;
   }
 };
 
 struct Q5_1 : WithMinimum<Weights::q5_1, 5, 24> {
   JM_INLINE static unsigned code(Bytes block, int k) {
-    return dealt<4, 16>(block + 8, k) | dealt<1, 1>(block + 4, k) << 4;
+    return bit_field<4, 16>(block + 8, k) | bit_field<1, 1>(block + 4, k) << 4;
   }
 };
 
@@ -97,7 +98,7 @@ struct Q8_0 : Centred<Weights::q8_0, 8, 34> {
 struct Q2_K : Format<Weights::q2_k, Unsigned<2>, 256, 84> {
   static constexpr int group = 16;
   static constexpr bool has_offset = true;
-  JM_INLINE static unsigned code(Bytes block, int k) { return dealt<2, 32>(block + 16, k); }
+  JM_INLINE static unsigned code(Bytes block, int k) { return bit_field<2, 32>(block + 16, k); }
   JM_INLINE static unsigned step_scales(Bytes block, int step) { return half_at(block + 2 * step); }
   JM_INLINE static unsigned block_scales(Bytes block) { return word_at(block + 80); }
   template <class Word>
@@ -120,11 +121,11 @@ struct CentredK : Format<format, Unsigned<bits>, 256, bytes> {
 
 struct Q3_K : CentredK<Weights::q3_k, 3, 110, 32> {
   JM_INLINE static unsigned code(Bytes block, int k) {
-    return dealt<2, 32>(block + 32, k) | dealt<1, 32>(block, k) << 2;
+    return bit_field<2, 32>(block + 32, k) | bit_field<1, 32>(block, k) << 2;
   }
   JM_INLINE static unsigned step_scales(Bytes block, int step) {
     const auto of = [&](int group) JM_LAMBDA {
-      return dealt<4, 8>(block + 96, group) | dealt<2, 4>(block + 104, group) << 4;
+      return bit_field<4, 8>(block + 96, group) | bit_field<2, 4>(block + 104, group) << 4;
     };
     return of(2 * step) | of(2 * step + 1) << 8;
   }
@@ -132,7 +133,7 @@ struct Q3_K : CentredK<Weights::q3_k, 3, 110, 32> {
 
 struct Q6_K : CentredK<Weights::q6_k, 6, 210, 128> {
   JM_INLINE static unsigned code(Bytes block, int k) {
-    return dealt<4, 64>(block, k) | dealt<2, 32>(block + 128, k) << 4;
+    return bit_field<4, 64>(block, k) | bit_field<2, 32>(block + 128, k) << 4;
   }
   JM_INLINE static unsigned step_scales(Bytes block, int step) {
     return half_at(block + 192 + 2 * step) ^ 0x8080;
@@ -158,12 +159,12 @@ struct WithMinimumK : Format<format, Unsigned<bits>, 256, bytes> {
 };
 
 struct Q4_K : WithMinimumK<Weights::q4_k, 4, 144> {
-  JM_INLINE static unsigned code(Bytes block, int k) { return dealt<4, 32>(block + 16, k); }
+  JM_INLINE static unsigned code(Bytes block, int k) { return bit_field<4, 32>(block + 16, k); }
 };
 
 struct Q5_K : WithMinimumK<Weights::q5_k, 5, 176> {
   JM_INLINE static unsigned code(Bytes block, int k) {
-    return dealt<4, 32>(block + 48, k) | dealt<1, 32>(block + 16, k) << 4;
+    return bit_field<4, 32>(block + 48, k) | bit_field<1, 32>(block + 16, k) << 4;
   }
 };
 
@@ -186,13 +187,13 @@ struct Mxfp8 : Microscaled<Weights::mxfp8, E4m3, 33> {
 };
 
 struct Mxfp4 : Microscaled<Weights::mxfp4, E2m1, 17> {
-  JM_INLINE static unsigned code(Bytes block, int k) { return dealt<4, 16>(block + 1, k); }
+  JM_INLINE static unsigned code(Bytes block, int k) { return bit_field<4, 16>(block + 1, k); }
 };
 
 // ggml reads the e4m3 scales without their sign, and takes the positive NaN for zero.
 struct Nvfp4 : Format<Weights::nvfp4, E2m1, 64, 36> {
   static constexpr int group = 16;
-  JM_INLINE static unsigned code(Bytes block, int k) { return dealt<4, 8>(block + 4, k); }
+  JM_INLINE static unsigned code(Bytes block, int k) { return bit_field<4, 8>(block + 4, k); }
   JM_INLINE static unsigned step_scales(Bytes block, int step) {
     const auto of = [&](int group)
                         JM_LAMBDA { return block[group] == 127 ? 0 : block[group] & 127; };
@@ -224,7 +225,12 @@ struct FormatList {
   // Calls body(Format{}) once, so that the choice is made outside the loop over weights.
   template <class Body>
   JM_INLINE static void with(Weights id, Body body) {
-    (void)((id == Each::id && (body(Each{}), true)) || ...);
+    const auto tries = [&]<class F>(F format) JM_LAMBDA {
+      if (id != F::id) return false;
+      body(format);
+      return true;
+    };
+    (void)(tries(Each{}) || ...);
   }
 
   template <class... More>

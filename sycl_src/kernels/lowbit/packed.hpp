@@ -40,12 +40,6 @@ struct Packed {
   Plane<std::uint32_t> codes;         // item: step * bits + word
   Plane<std::uint16_t> step_scales;   // item: step
   Plane<std::uint32_t> block_scales;  // item: k / block
-  const float* tensor_scales;         // A's and B's; null for a format without them
-
-  // What the sums are multiplied by, ahead of the bias.
-  JM_INLINE float tensor_scale() const {
-    return tensor_scales ? tensor_scales[0] * tensor_scales[1] : 1.f;
-  }
 
   // One column's step, in any arrangement. A fast kernel has wider loads of its own.
   template <class F>
@@ -119,7 +113,8 @@ struct PackWeights {
     std::uint32_t value = 0;
 #pragma nounroll
     for (int k = (word - below) * count; k < (word - below + 1) * count; ++k) {
-      value |= (codes[k] >> below & (1u << width) - 1) << place_in_plane(width, k).shift;
+      const std::uint32_t in_plane = (codes[k] >> below) & ((1u << width) - 1);
+      value |= in_plane << place_in_plane(width, k).shift;
     }
     return value;
   }
@@ -136,13 +131,31 @@ Weights format_of(const Problem& problem) {
 template <class T>
 using FormatsFor = std::conditional_t<std::is_same_v<T, bf16>, BlockFormats, Fp8Formats>;
 
+// Lists a kernel for an A of type T. The code that multiplies is the same for all of them.
+template <class Kernel, class T>
+struct ForA {
+  static KernelInfo describe() {
+    KernelInfo info = Kernel::describe();
+    info.dtype = type_of<T>;
+    info.entry = entry_name<Kernel>();
+    info.weights = FormatsFor<T>::ids();
+    return info;
+  }
+
+  static Plan plan(const Request& request) {
+    return Kernel::plan(request, type_of<T>, format_of<T>(request.problem));
+  }
+};
+
+template <class Kernel>
+using ForEachA = KernelList<ForA<Kernel, bf16>, ForA<Kernel, e4m3>, ForA<Kernel, e5m2>>;
+
 // Gives a plan its packed weights: their size, and the launch that makes them.
 inline Packed pack_weights(Plan& plan, const Request& request, Weights format, Arrangement shape) {
   const Problem& problem = request.problem;
   Packed packed{.format = format,
                 .steps = round_up(problem.k, shape.k_unit) / kStep,
-                .panels = ceil_div(problem.n, shape.width),
-                .tensor_scales = reinterpret_cast<const float*>(request.buffers.scales.data)};
+                .panels = ceil_div(problem.n, shape.width)};
   const Index columns = problem.b_batch * packed.panels * shape.width;
   const auto place = [&]<class T>(Plane<T>& plane, Index items, int run) {
     const Index start = round_up(plan.weights_bytes, 256);

@@ -44,11 +44,4 @@ struct Step {
   }
 };
 
-// Two bf16 in a word. Ties round away from zero, which costs half of rounding them to even.
-template <class Word>
-JM_INLINE Word as_bf16(Pair<Word> pair) {
-  const auto rounded = [](Real<Word> x) JM_LAMBDA { return __builtin_bit_cast(Word, x) + 0x8000u; };
-  return rounded(pair.even) >> 16 | (rounded(pair.odd) & 0xffff0000u);
-}
-
 }  // namespace jm::lowbit

@@ -3,11 +3,9 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_passes, extents, target_of
+from support import assert_passes, extents, rows_of, target_of, twins
 
 from jmbench.backends import host
-from jmbench.errors import UnavailableError
-from jmbench.inspection.survey import inspect_kernels
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.selection import choose
@@ -21,7 +19,7 @@ ON_HARDWARE = [
     pytest.param("attention_amx", None, marks=pytest.mark.hardware("amx")),
 ]
 FOR_CPUS = [*ON_HARDWARE, ("attention_amx", "amx")]
-FOR_GPUS = [("attention_local", family) for family in ("pvc", "bmg", "dg2", "nvidia")]
+FOR_GPUS = [(kernel.name, kernel.family) for kernel in twins("attention")]
 
 
 def problem_of(m, n=None, k=64, **more):
@@ -57,7 +55,7 @@ def test_lengths_of_1_77_and_4097(name, emulate, causal):
 @settings(max_examples=20)
 @given(data=st.data())
 def test_any_problem_at_any_blocking(name, emulate, data):
-    is_for_cpus = name != "attention_local"
+    is_for_cpus = (name, emulate) not in FOR_GPUS
     problem = problem_of(
         data.draw(extents(140)),
         data.draw(extents(200)),
@@ -107,9 +105,6 @@ def test_a_refusal_names_its_cause(name, emulate, k, fixed, says):
 
 @pytest.mark.parametrize("family", ["amx", "pvc", "dg2"])
 def test_compiled_code_keeps_its_tiles_in_registers(family):
-    try:
-        (row,) = inspect_kernels([family], ["attention_*"]).rows
-    except UnavailableError as error:
-        pytest.skip(str(error))
+    (row,) = rows_of(family, "attention_*")
     assert (row["status"], row["spill_bytes"]) == ("passed", 0), row
     assert not row["private_bytes"] and not row["calls"], row

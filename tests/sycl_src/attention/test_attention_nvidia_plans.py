@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import extents
 
-from jmbench.errors import UnavailableError
 from jmbench.inspection.nvidia import open_back_end
 from jmbench.inspection.survey import inspect_kernel
 from jmbench.kernels.catalogue import all_kernels
@@ -95,10 +94,7 @@ def test_every_hopper_plan_keeps_to_the_hardware_limits(shape, batch, dtype):
 @pytest.mark.parametrize("head_size", [64, 128])
 @pytest.mark.parametrize(("name", "dtype"), OWN)
 def test_each_head_size_keeps_everything_in_registers(name, dtype, head_size):
-    try:
-        ptxas = open_back_end("nvidia")
-    except UnavailableError as error:
-        pytest.skip(str(error))
+    ptxas = open_back_end("nvidia")
     kernel, entry = BUILT[name, dtype], plan_of(name, dtype, (9, 9, head_size)).launches[-1].entry
     (code,) = [path for path in kernel.code_files if f".entry {entry}(" in path.read_text()]
     row = inspect_kernel(dataclasses.replace(kernel, code=code, entry=entry), ptxas)

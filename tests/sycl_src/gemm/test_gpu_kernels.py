@@ -1,25 +1,25 @@
-"""The kernels of Intel's and AMD's GPUs, and `classic`: their own source over software tiles."""
+"""The GEMM kernels of GPUs, and `classic`: their own source over software tiles."""
 
 import dataclasses
 
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from support import assert_kernel_passes, kernel_named, ragged_problems, target_of
+from support import (
+    as_parameters,
+    assert_kernel_passes,
+    kernel_named,
+    ragged_problems,
+    target_of,
+    twins,
+)
 
-from jmbench.kernels.catalogue import all_kernels
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 
-GPUS = ("pvc", "bmg", "dg2", "cdna")
-KERNELS = [
-    pytest.param(kernel, id=f"{kernel.family}-{kernel.name}-{kernel.dtype}")
-    for kernel in all_kernels()
-    if kernel.engine == "emulated"
-    and (kernel.name == "classic" or kernel.name.startswith(tuple(f"{gpu}_" for gpu in GPUS)))
-]
+KERNELS = as_parameters([*twins(), *(k for k in twins(families=["amx"]) if k.name == "classic")])
 
 
 def planned(name, family, problem, **fixed):

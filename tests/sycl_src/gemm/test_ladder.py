@@ -1,26 +1,10 @@
-"""The portable rungs, on software tiles. DG2 stands for the families that take B as VNNI."""
+"""What is particular to the ladder. test_gpu_kernels.py runs each rung on any problem."""
 
 import pytest
-from hypothesis import given, settings
-from support import assert_kernel_passes, ragged_problems, target_of
+from support import assert_kernel_passes, target_of
 
+from jmbench.kernels.selection import choose
 from jmbench.problem import Problem
-
-PORTABLE = [
-    "ladder1_scalar",
-    "ladder2_tile",
-    "ladder3_registers",
-    "ladder4_local",
-    "ladder5_double_buffer",
-]
-INSTANCES = [*((name, "nvidia") for name in PORTABLE), ("ladder5_double_buffer", "dg2")]
-
-
-@pytest.mark.parametrize(("name", "family"), INSTANCES)
-@settings(max_examples=12)
-@given(problem=ragged_problems(most=140))
-def test_any_problem(name, family, problem):
-    assert_kernel_passes(name, problem, target_of("cpu", family))
 
 
 @pytest.mark.parametrize(
@@ -34,3 +18,14 @@ def test_any_problem(name, family, problem):
 )
 def test_shapes_with_a_path_of_their_own(problem):
     assert_kernel_passes("ladder5_double_buffer", problem, target_of("cpu", "nvidia"))
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "int8"])
+def test_emulating_nvidia_runs_the_highest_rung_that_it_can_and_says_so(dtype):
+    (choice,) = choose(Problem(256, 256, 256, dtype=dtype), target_of(emulate="nvidia"))
+    assert choice.kernel.name == "ladder5_double_buffer"
+    assert choice.note == "the default on the hardware, hopper, cannot be emulated"
+
+
+def test_a_default_that_is_the_hardwares_own_has_no_note():
+    assert {c.note for c in choose(Problem(256, 256, 256), target_of(emulate="pvc"))} == {None}

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_passes, extents, ragged_problems, target_of
+from support import assert_passes, extents, ragged_problems, rows_of, target_of, twins
 
 import jmbench
 from jmbench.dtypes import FP8_TYPES, WEIGHT_BLOCKS, numpy_type
-from jmbench.errors import UnavailableError, UnsupportedError
-from jmbench.inspection.survey import inspect_kernels
+from jmbench.errors import UnsupportedError
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.selection import choose
@@ -23,6 +22,7 @@ on_card = pytest.mark.hardware("nvidia")
 
 FAMILIES = ("nvidia", "pvc", "bmg", "dg2")
 PORTABLE = ("lowbit_blocked", "lowbit_skinny")
+TWINS = sorted({(kernel.name, kernel.family) for kernel in twins(low_bit=True)})
 BLOCK_PAIRINGS = [("bf16", weights) for weights in WEIGHT_BLOCKS]
 FP8_PAIRINGS = [(a, b) for a in FP8_TYPES for b in FP8_TYPES]
 PAIRINGS = BLOCK_PAIRINGS + FP8_PAIRINGS
@@ -35,12 +35,9 @@ CARD_KERNELS = {
 
 
 def choice_of(name, problem, target, **fixed):
-    try:
-        (choice,) = choose(problem, target, [name])
-    except UnsupportedError as error:
-        if name.startswith("hopper"):
-            pytest.skip(str(error))
-        raise
+    if name.startswith("hopper") and "sm_90" not in target.model.architecture:
+        pytest.skip("needs a Hopper card")
+    (choice,) = choose(problem, target, [name])
     return dataclasses.replace(choice, fixed=fixed)
 
 
@@ -56,8 +53,7 @@ def problems(draw, dtype, weights, most, most_k):
     return dataclasses.replace(draw(ragged_problems(most=most)), k=k, dtype=dtype, weights=weights)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("name", PORTABLE)
+@pytest.mark.parametrize(("name", "family"), TWINS)
 def test_every_format_in_emulation(name, family):
     for dtype, weights in PAIRINGS:
         k = 2 * WEIGHT_BLOCKS[weights].weights + 256 if weights in WEIGHT_BLOCKS else 77
@@ -106,10 +102,7 @@ def test_a_blocking_beyond_local_memory_is_refused(name, fixed, valid):
 
 @pytest.mark.parametrize("family", ["nvidia", "pvc", "dg2"])
 def test_everything_stays_in_registers(family):
-    try:
-        rows = inspect_kernels([family], ["*lowbit*"]).rows
-    except UnavailableError as error:
-        pytest.skip(str(error))
+    rows = rows_of(family, "*lowbit*")
     assert {row["kernel"] for row in rows} >= set(PORTABLE)
     for row in rows:
         assert row["status"] == "passed", row

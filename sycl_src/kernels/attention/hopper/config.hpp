@@ -5,11 +5,12 @@
 #pragma once
 
 #include "kernels/attention/nvidia/args.hpp"
-#include "kernels/hopper/config.hpp"
+#include "ptx/ring.hpp"
+#include "ptx/tma.hpp"
 
 namespace jm::attention::hopper {
 
-using namespace jm::hopper;
+using namespace ptx;
 
 constexpr int kStrip = kInstructionRows;  // the queries of one consumer
 
@@ -29,22 +30,23 @@ struct Config {
   static constexpr int consumer_warps = consumers * kWarpGroup / kWarp;
   static constexpr int group_size = (consumers + 1) * kWarpGroup;
   static constexpr int producer_registers = consumers == 2 ? 24 : 32;
-  static constexpr int consumer_registers = (512 - producer_registers) / consumers / 8 * 8;
+  static constexpr int consumer_registers =
+      consumer_registers_beside(producer_registers, consumers);
 
   // A panel has a row for each query or key. An FP8 head of 64 fills half of it.
   static constexpr int head_bytes = head_size * sizeof(T), panels = ceil_div(head_bytes, kRowBytes);
   static constexpr int panel_columns = kRowBytes / sizeof(T);
   static constexpr int query_panel_bytes = kStrip * kRowBytes, key_panel_bytes = keys * kRowBytes;
-  // FP8 values are turned, to a row for each of their columns, and eight rows of ones follow.
-  static constexpr int turned_panel_bytes = (head_size + 8) * kRowBytes;
+  // FP8 values are transposed, to a row for each of their columns, and eight rows of ones follow.
+  static constexpr int transposed_panel_bytes = (head_size + 8) * kRowBytes;
 
-  // Local memory: the stages, each consumer's queries, and two barriers for each stage. To the
+  // Shared memory: the stages, each consumer's queries, and two barriers for each stage. To the
   // ring, the keys are A and the values are B.
   static constexpr int a_bytes = panels * key_panel_bytes;
-  static constexpr int b_bytes = is_fp8 ? keys / kRowBytes * turned_panel_bytes : a_bytes;
+  static constexpr int b_bytes = is_fp8 ? keys / kRowBytes * transposed_panel_bytes : a_bytes;
   static constexpr int stage_bytes = a_bytes + b_bytes, strip_bytes = panels * query_panel_bytes;
   static constexpr int stages =
-      (kLocalBytes - consumers * strip_bytes) / (stage_bytes + 2 * Barrier::kBytes);
+      (kSharedBytes - consumers * strip_bytes) / (stage_bytes + 2 * Barrier::kBytes);
   static constexpr int queries_offset = stages * stage_bytes;
   static constexpr int barriers_offset = queries_offset + consumers * strip_bytes;
   static constexpr int local_bytes = barriers_offset + stages * 2 * Barrier::kBytes;
@@ -54,14 +56,15 @@ struct Config {
 struct Args : nvidia::Args {
   int groups;
   const void *key_map, *value_map;
-  const std::byte* turned_values;
+  const std::byte* transposed_values;
 
   // Work-groups take jobs in turn, forwards and then backwards, which evens out their lengths.
   template <class Visit>
   JM_INLINE void for_jobs_of(int group, Visit visit) const {
 #pragma nounroll
-    for (int first = 0; first + group < jobs.count(); first += groups, group = groups - 1 - group) {
+    for (int first = 0; first + group < jobs.count(); first += groups) {
       visit(jobs[first + group]);
+      group = groups - 1 - group;
     }
   }
 };

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernels/attention/hopper/strip.hpp"
-#include "kernels/hopper/ring.hpp"
+#include "ptx/ring.hpp"
 
 namespace jm::attention::hopper {
 
@@ -53,7 +53,7 @@ class Consumer {
   JM_INLINE void attend_in_bf16(const Strip& strip, int steps) {
     const int unmasked_steps = strip.unmasked_steps();
     nvidia::WideSoftmax softmax(args_.log2_scale);
-    typename Strip::Sums sums = {};
+    typename Strip::Accumulators acc = {};
     take_turn();
     int step = 0;
 #pragma nounroll
@@ -61,31 +61,31 @@ class Consumer {
       float scores[kKeys / 2];
       strip.start_scores(scores, keys_from(0));
       pass_turn();
-      finish_products(scores, sums);
+      finish_products(scores, acc);
       free_stage();
 
       if (step >= unmasked_steps) strip.mask(scores, step * kKeys);
       typename Strip::Weights weights;
-      softmax.weigh(scores, weights, sums, step == 0);
-      pin(weights, sums);
+      softmax.weigh(scores, weights, acc, step == 0);
+      pin(weights, acc);
 
       ring_.wait_until_filled();
       take_turn();
-      strip.start_values(sums, weights, values());
+      strip.start_values(acc, weights, values());
     } while (++step < steps);
     pass_turn();
-    finish_products(sums);
+    finish_products(acc);
     free_stage();
-    strip.store(sums, softmax.totals());
+    strip.store(acc, softmax.totals());
   }
 
-  // FP8's sums keep only 14 bits, so each step has a product of its own, which is added in fp32.
+  // FP8's accumulators keep only 14 bits, so each step has a product of its own, which is added in fp32.
   // The scores come in halves, since until then there are registers for only one. After the last
   // step they are of stale keys, and unused.
   JM_INLINE void attend_in_fp8(const Strip& strip, int steps) {
     const int unmasked_steps = strip.unmasked_steps();
     nvidia::NarrowSoftmax<Config::is_short_of_exponentials> softmax(args_.log2_scale);
-    typename Strip::Sums sums = {};
+    typename Strip::Accumulators acc = {};
     float early[kKeys / 4], late[kKeys / 4];
     strip.start_scores(early, keys_from(0));
     strip.start_scores(late, keys_from(kKeys / 2));
@@ -114,14 +114,14 @@ class Consumer {
       strip.start_scores(early, keys_from(0));
       finish_products</*unfinished=*/1>(product);
       strip.start_scores(late, keys_from(kKeys / 2));
-      softmax.add(sums, product);
+      softmax.add(acc, product);
       finish_products</*unfinished=*/1>(early);
       highest = nvidia::highest_of(early);
       highest = {opaque(highest[0]), opaque(highest[1])};  // found while `late` is multiplied
       finish_products(late);
       free_stage();
     } while (++step < steps);
-    strip.store(sums, softmax.totals());
+    strip.store(acc, softmax.totals());
   }
 
   JM_INLINE Rows keys_from(int key) const { return ring_.rows(key * kRowBytes); }

@@ -1,7 +1,7 @@
 // Attention on Hopper's own instructions: one persistent work-group on each multiprocessor.
 //
-// A producer has the copy engine fill a ring with keys and values. Each consumer warp-group takes
-// 64 queries, and keeps their scores, weights and sums in registers. wgmma leaves the scores in the
+// A producer has TMA fill a ring with keys and values. Each consumer warp-group takes
+// 64 queries, and keeps their scores, weights and accumulators in registers. wgmma leaves the scores in the
 // lanes in which it wants the weights, so those never move.
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "core/entry.hpp"
 #include "kernels/attention/hopper/consumer.hpp"
 #include "kernels/attention/hopper/producer.hpp"
-#include "kernels/attention/hopper/turn_values.hpp"
+#include "kernels/attention/hopper/transpose_values.hpp"
 
 namespace jm::attention::hopper {
 
@@ -25,7 +25,7 @@ struct Fused {
     if (id == Config::consumer_warps * kWarp) prefetch_tensor_map(args.key_map);
     if (id == 0) Ring<Config>(local).create_barriers(1);
     publish_barriers();
-    // In FP8 the launch ahead only turns the values, and has itself waited. The producer waits.
+    // In FP8 the launch ahead only transposes the values, and has itself waited. The producer waits.
     if constexpr (Config::is_fp8) {
       JM_PTX("griddepcontrol.launch_dependents;" :: : "memory");
     } else {
@@ -55,7 +55,7 @@ struct Fused {
     args.groups = std::min<Index>(args.jobs.count(), units);
     args.key_map = scratch;
     args.value_map = scratch + kMapBytes;
-    args.turned_values = scratch + kMapsBytes;
+    args.transposed_values = scratch + kMapsBytes;
 
     Plan plan{.blocking = {{"wg_m", ceil_div(strips, per_head) * kStrip},
                            {"wg_n", Config::keys},
@@ -64,8 +64,8 @@ struct Fused {
               .tensor_maps = {map_of(problem, args.k, args.key_map)}};
     if constexpr (Config::is_fp8) {
       const Index panels = round_up(problem.n, Config::keys) / kRowBytes;
-      plan.scratch_bytes += problem.batch * panels * Config::turned_panel_bytes;
-      plan.launches = {TurnValues<Config::head_size>::of(args, panels, scratch + kMapsBytes)};
+      plan.scratch_bytes += problem.batch * panels * Config::transposed_panel_bytes;
+      plan.launches = {TransposeValues<Config::head_size>::of(args, panels, scratch + kMapsBytes)};
     } else {
       plan.tensor_maps.push_back(map_of(problem, args.v, args.value_map));
     }
@@ -91,18 +91,18 @@ struct Attention {
   static KernelInfo describe() {
     // FP8 takes a step's scores in halves.
     constexpr int kWidth = small.keys * sizeof(T) / 2, kDepth = kInstructionBytes / sizeof(T);
-    return {.name = "attention_hopper",
-            .summary = "wgmma fed by the copy engine; the scores become weights in registers",
-            .op = "attention",
-            .family = Nvidia::family,
-            .engine = "native",
-            .dtype = type_of<T>,
-            .tile = {kInstructionRows, kWidth, kDepth},
-            .sub_group_block = {kPieceRows, small.keys, kDepth},
-            .knobs = {{"early", 1, {0, 1}}},
-            .min_architecture = 90,
-            .max_architecture = 90,
-            .entry = entry_name<Fused<Config<T, small>>>()};
+    return as_attention({.name = "attention_hopper",
+                         .summary = "wgmma fed by TMA; the scores become weights in registers",
+                         .family = Nvidia::family,
+                         .engine = "native",
+                         .dtype = type_of<T>,
+                         .tile = {kInstructionRows, kWidth, kDepth},
+                         .sub_group_block = {kWarpRows, small.keys, kDepth},
+                         .knobs = {{"early", 1, {0, 1}}},
+                         .min_architecture = 90,
+                         .max_architecture = 90,
+                         .entry = entry_name<Fused<Config<T, small>>>(),
+                         .caveat = is_fp8<T> ? kFp8Caveat : ""});
   }
 
   static Plan plan(const Request& request) {

@@ -1,8 +1,8 @@
-// The one work-item that has the copy engine fill the ring with keys and values.
+// The one work-item that has TMA fill the ring with keys and values.
 #pragma once
 
 #include "kernels/attention/hopper/config.hpp"
-#include "kernels/hopper/ring.hpp"
+#include "ptx/ring.hpp"
 
 namespace jm::attention::hopper {
 
@@ -39,16 +39,16 @@ class Producer {
 
   JM_INLINE void copy_panels(LocalAddress target, const void* map, int head, int step) const {
     for_each<Config::panels>([&](int panel) JM_LAMBDA {
-      copy_box(target + panel * Config::key_panel_bytes, map, panel * Config::panel_columns,
-               step * Config::keys, head, ring_.filled());
+      tma_load_box(target + panel * Config::key_panel_bytes, map, panel * Config::panel_columns,
+                   step * Config::keys, head, ring_.filled());
     });
   }
 
   JM_INLINE void copy_values(int head, int step) const {
     if constexpr (Config::is_fp8) {
       const Index block = Index{head} * (unsigned(args_.keys - 1) / Config::keys + 1) + step;
-      copy_bytes(ring_.b(), args_.turned_values + block * Config::b_bytes, Config::b_bytes,
-                 ring_.filled());
+      tma_load_bytes(ring_.b(), args_.transposed_values + block * Config::b_bytes, Config::b_bytes,
+                     ring_.filled());
     } else {
       copy_panels(ring_.b(), args_.value_map, head, step);
     }

@@ -10,12 +10,11 @@ namespace jm::attention::hopper {
 template <class Config>
 class Strip {
   using T = typename Config::T;
-  static constexpr int kWarpRows = 16;
 
  public:
   // A lane's share.
   using Weights = std::uint32_t[Config::keys * sizeof(T) / 8];
-  using Sums = float[Config::head_size / 2];
+  using Accumulators = float[Config::head_size / 2];
 
   JM_INLINE Strip(const Args& args, int head, int index, int warp, LocalAddress queries)
       : args_(args),
@@ -63,21 +62,21 @@ class Strip {
                  [](int i) JM_LAMBDA { return i / 4 * 8 + i % 2; });
   }
 
-  // In bf16 this adds to the sums. In FP8 it sets them, with the totals of the weights at the end.
+  // In bf16 this adds to the accumulators. In FP8 it sets them, with the totals of the weights at the end.
   template <int count>
-  JM_INLINE void start_values(float (&sums)[count], const Weights& weights, Rows values) const {
-    // For a B that wgmma turns, bits 16 and up say how far apart its panels are. They held 1.
+  JM_INLINE void start_values(float (&acc)[count], const Weights& weights, Rows values) const {
+    // For a B that wgmma transposes, bits 16 and up say how far apart its panels are. They held 1.
     if constexpr (!Config::is_fp8) values.low += (Config::key_panel_bytes / 16 - 1) << 16;
     start_group<Config::keys * sizeof(T) / kInstructionBytes>([&](int i) JM_LAMBDA {
       const int offset = Config::is_fp8
-                             ? i / 4 * Config::turned_panel_bytes + i % 4 * kInstructionBytes
+                             ? i / 4 * Config::transposed_panel_bytes + i % 4 * kInstructionBytes
                              : i * 16 * kRowBytes;
-      start_weighing<T>(sums, weights + 4 * i, values.after(offset).descriptor(),
+      start_weighing<T>(acc, weights + 4 * i, values.after(offset).descriptor(),
                         !Config::is_fp8 || i > 0);
     });
   }
 
-  JM_INLINE void store(const Sums& sums, nvidia::RowPair totals) const {
+  JM_INLINE void store(const Accumulators& acc, nvidia::RowPair totals) const {
     using Pair = Vector<float, 2>;
     const unsigned own = lane();
     for_each<2>([&](int row) JM_LAMBDA {
@@ -87,7 +86,7 @@ class Strip {
       Pair* pairs = in_global(reinterpret_cast<Pair*>(args_.out_at(head_, query))).get_raw();
       for_each<Config::head_size / 8>([&](int run) JM_LAMBDA {
         const int first = 4 * run + 2 * row;
-        (pairs + own % 4)[4 * run] = Pair{sums[first], sums[first + 1]} * share;
+        (pairs + own % 4)[4 * run] = Pair{acc[first], acc[first + 1]} * share;
       });
     });
   }

@@ -5,7 +5,7 @@
 // come first: those with a strip more, and the last queries, which under a causal mask see most.
 #pragma once
 
-#include "kernels/hopper/schedule.hpp"
+#include "kernels/common/gpu/divisor.hpp"
 
 namespace jm::attention::nvidia {
 
@@ -42,7 +42,7 @@ class Jobs {
   static constexpr Index kBandBytes = 32 << 20;
 
   int count_, strips_, fewest_, longer_;
-  hopper::Divisor band_, last_band_, per_band_;
+  Divisor band_, last_band_, per_band_;
   int whole_bands_;
 };
 

@@ -27,8 +27,9 @@ JM_INLINE void mask(float (&scores)[count], Vector<int, 2> last_key, KeyOf key_o
 template <int count>
 JM_INLINE RowPair highest_of(const float (&scores)[count]) {
   float most[4] = {scores[0], scores[1], scores[2], scores[3]};
-  for_each<count - 4>([&](int i) JM_LAMBDA { most[i % 4] = larger(most[i % 4], scores[i + 4]); });
-  return {larger(most[0], most[1]), larger(most[2], most[3])};
+  for_each<count - 4>([&](int i)
+                          JM_LAMBDA { most[i % 4] = max_or_nan(most[i % 4], scores[i + 4]); });
+  return {max_or_nan(most[0], most[1]), max_or_nan(most[2], most[3])};
 }
 
 class Base {
@@ -36,7 +37,7 @@ class Base {
   JM_INLINE explicit Base(float scale) : scale_(scale) {}
 
   JM_INLINE float weight(float score, int row) const {
-    return exp2(__builtin_fmaf(score, scale_, -base_[row]));
+    return ptx::exp2(__builtin_fmaf(score, scale_, -base_[row]));
   }
   JM_INLINE float weight_by_polynomial(float score, int row) const {
     return small_exp2(score, scale_, -base_[row]);
@@ -47,8 +48,8 @@ class Base {
     RowPair factor;
     for_each<2>([&](int row) JM_LAMBDA {
       const float wanted = __builtin_fmaf(most_in_row(highest[row]), scale_, -top);
-      const float risen = larger(base_[row], wanted);
-      factor[row] = exp2(base_[row] - risen);
+      const float risen = max_or_nan(base_[row], wanted);
+      factor[row] = ptx::exp2(base_[row] - risen);
       base_[row] = risen;
     });
     return factor;
@@ -68,7 +69,7 @@ class WideSoftmax {
   // Each word of `weights` takes two neighbouring scores' weights.
   template <int count, int width>
   JM_INLINE void weigh(const float (&scores)[count], std::uint32_t (&weights)[count / 2],
-                       float (&sums)[width], bool is_first) {
+                       float (&acc)[width], bool is_first) {
     constexpr float kMostWeight = 0x1p32f;
     RowPair added;
 #pragma nounroll
@@ -76,7 +77,7 @@ class WideSoftmax {
       if (rises) {
         const RowPair factor = base_.rise(highest_of(scores), 0);
         total_ *= factor;
-        for_each<width>([&](int i) JM_LAMBDA { sums[i] *= factor[row_of(i)]; });
+        for_each<width>([&](int i) JM_LAMBDA { acc[i] *= factor[row_of(i)]; });
       }
       for_each<count / 2>([&](int i) JM_LAMBDA {
         const float first = base_.weight(scores[2 * i], i % 2);
@@ -106,7 +107,7 @@ class NarrowSoftmax {
   // Begins a step, from the highest scores of its two halves.
   JM_INLINE void rise_to(RowPair early, RowPair late) {
     constexpr float kTop = 8;  // e4m3 ends at 448
-    factor_ = base_.rise({larger(early[0], late[0]), larger(early[1], late[1])}, kTop);
+    factor_ = base_.rise({max_or_nan(early[0], late[0]), max_or_nan(early[1], late[1])}, kTop);
   }
 
   // Each word of `weights` takes one row's four weights from two runs: see key_at().
@@ -125,10 +126,9 @@ class NarrowSoftmax {
 
   // Adds the product of the latest weights, which ends in a run that holds their totals.
   template <int width>
-  JM_INLINE void add(float (&sums)[width], const float (&product)[width + 4]) {
-    for_each<width>([&](int i) JM_LAMBDA {
-      sums[i] = __builtin_fmaf(sums[i], factor_[row_of(i)], product[i]);
-    });
+  JM_INLINE void add(float (&acc)[width], const float (&product)[width + 4]) {
+    for_each<width>(
+        [&](int i) JM_LAMBDA { acc[i] = __builtin_fmaf(acc[i], factor_[row_of(i)], product[i]); });
     total_ = total_ * factor_ + RowPair{product[width], product[width + 2]};
   }
 

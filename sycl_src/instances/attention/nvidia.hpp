@@ -1,0 +1,12 @@
+// Attention on any NVIDIA card, with inline PTX.
+#pragma once
+
+#include "kernels/attention/nvidia/kernel.hpp"
+
+namespace jm::instances {
+
+using PtxAttention =
+    attention::nvidia::Attention<attention::nvidia::Sizes{.head_size = 64, .warps = 8},
+                                 attention::nvidia::Sizes{.head_size = 128, .warps = 4}>;
+
+}  // namespace jm::instances

@@ -1,5 +1,0 @@
-// Kernels: cdna_portable
-#include "kernels/xe/cdna_kernels.hpp"
-#include "tile/emulated.hpp"
-
-JM_EXPORT_KERNELS(JM_CDNA_KERNELS(jm::EmulatedTiles<jm::Cdna>))
