@@ -1,0 +1,73 @@
+"""The probes of matrix units, emulated: they keep the rules, and do what they count."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from support import GPU_FAMILIES, as_parameters, target_of, twins
+
+from jmbench.backends import runtime
+from jmbench.backends.discovery import backend_for
+from jmbench.dtypes import accumulator_type, numpy_type, rounded_to
+from jmbench.kernels.planning import Choice, plan
+from jmbench.kernels.target import Target
+from jmbench.problem import Problem
+
+
+def run_probe(kernel):
+    """Its plan for one compute unit, and its scratch before and after it has run."""
+    emulated = target_of(emulate=kernel.family)
+    model = Target(dataclasses.replace(emulated.model, compute_units=1))
+    backend, unused = backend_for(emulated.device), Problem(1, 1, 1)
+    size = plan(Choice(kernel), unused, model).scratch_bytes
+    scratch, state = backend.allocate(size), backend.allocate(runtime.native().EMULATOR_STATE_BYTES)
+    spans = {"scratch": (scratch.address, size), "watch": (state.address, 4)}
+    state.write(np.frombuffer(runtime.native().emulator_state(spans), np.uint8), 0)
+    made = plan(Choice(kernel), unused, model, spans)
+    program = backend.load(made, kernel.code_files)
+    program.set_up()
+    before = scratch.read().copy()
+    program.sample(1, False)
+    assert runtime.native().describe_violation(int(state.read()[:4].view(np.int32)[0])) == ""
+    return made, before, scratch.read()
+
+
+def operands(scratch, dtype):
+    return rounded_to(scratch.view(numpy_type(dtype)), dtype).astype(np.float64)
+
+
+def from_vnni(values, k, n, dtype):
+    group = 4 // numpy_type(dtype).itemsize
+    return values[: k * n].reshape(k // group, n, group).transpose(0, 2, 1).reshape(k, n)
+
+
+@pytest.mark.parametrize("kernel", as_parameters(twins("peak_matrix", GPU_FAMILIES)))
+def test_a_gpus_probe_does_the_products_that_it_counts(kernel):
+    made, before, after = run_probe(kernel)
+    (m, n, k), launch, values = kernel.tile, made.launches[0], operands(before, kernel.dtype)
+    if kernel.family == "nvidia":
+        lanes, a, rest = 32, values[: 2 * m * k].reshape(2 * m, k), values[2 * m * k :]
+        one_step = (a @ rest[: 4 * n * k].reshape(4 * n, k).T).sum()
+    else:
+        lanes, a, rest = n, values[: m * k].reshape(m, k), values[m * k :]
+        one_step = 8 * (a @ from_vnni(rest, k, n, kernel.dtype)).sum()
+    sub_groups = launch.groups * launch.group_size // lanes
+    steps = made.flops / (sub_groups * 8 * 2 * m * n * k)
+
+    first_group = after.view(accumulator_type(kernel.dtype)).reshape(launch.groups, -1)[0]
+    total = first_group[-launch.group_size :][:lanes].sum(dtype=np.float64)
+    starts = sum(range(8)) * m * n
+    assert total - starts == pytest.approx(steps * one_step, rel=1e-4, abs=0.01)
+
+
+@pytest.mark.parametrize("kernel", as_parameters(twins("peak_matrix", ["amx"])))
+def test_amxs_probe_does_the_products_that_it_counts(kernel):
+    made, before, after = run_probe(kernel)
+    (m, n, k), values = kernel.tile, operands(before, kernel.dtype)
+    steps = made.flops / (made.launches[0].groups * 4 * 2 * m * n * k)
+    a, b = values[: m * k].reshape(m, k), from_vnni(values[2 * m * k :], k, n, kernel.dtype)
+    start, end = (
+        each.view(accumulator_type(kernel.dtype))[4 * m * n : 5 * m * n].astype(np.float64)
+        for each in (before, after)
+    )
+    np.testing.assert_allclose(end - start, steps * (a @ b).ravel(), atol=1e-3)
