@@ -66,6 +66,7 @@ class Record:
     reproduce: str | None = None  # a command that repeats a fault
     max_abs_error: float | None = None
     nmse: float | None = None  # normalised mean squared error, for low-bit problems
+    checked_launches: int | None = None  # how many single launches were checked
 
     ms_per_iteration: float | None = None  # the median of samples_ms
     samples_ms: list[float] | None = None
@@ -91,7 +92,8 @@ class Record:
     peak_tflops: float | None = None  # the device's measured ceiling for this type
     peak_gbps: float | None = None
     peak_fraction: float | None = None  # tflops over peak_tflops
-    bound_by: str | None = None  # compute or memory
+    launch_ms: float | None = None  # the measured time of an empty launch on the device
+    bound_by: str | None = None  # compute, memory or launch
 
     extra: dict[str, Any] = field(default_factory=dict)  # fields this version does not know
 

@@ -25,6 +25,7 @@ from jmbench.cli._options import flag, given, listed, problem_options
 @click.option("--iterations", metavar="N", help="Time exactly this many iterations.")
 @click.option("--min-time", metavar="S", type=float, help="Time budget for a case; default 1.")
 @click.option("--repeat", metavar="N", help="Measure in N fresh processes.")
+@click.option("--against", metavar="COMMAND", help="Take turns with that jmbench; 1 if slower.")
 @flag("--interleave", "Time all problems in the same rounds, to compare them with each other.")
 @click.option("--timeout", metavar="S", type=float, help="A call this long is a hang; default 300.")
 @flag("--check-only", "Do not time.")
@@ -55,19 +56,20 @@ def command(**values: Any) -> int:
             )
         raise
 
+    from jmbench.cli._against import table_and_status
     from jmbench.reports.frame import to_csv
-    from jmbench.reports.table import render_table
     from jmbench.results import dumps
 
+    table, status = table_and_status(run)
     if options.csv:
         emit(to_csv([run]), options.csv)
     if options.json == "-":
         emit(dumps(run))
     if "-" in (options.json, options.csv):
-        print(render_table([run]), file=sys.stderr)
+        print(table, file=sys.stderr)
     else:
-        emit(render_table([run]))
+        emit(table)
     if session.path:
         print(f"Saved to {session.path}", file=sys.stderr)
     # A shard of a short sweep may be left with no case, and that is no fault.
-    return 0 if options.list or not run.results else run.exit_status
+    return 0 if options.list or not run.results else status

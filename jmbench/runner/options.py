@@ -50,6 +50,12 @@ def _file_to_read(option: str, value: object) -> str | None:
     return parsing.path(option, value or None)
 
 
+def _command(option: str, value: object) -> str | None:
+    if value is None or (isinstance(value, str) and value.strip()):
+        return value
+    raise InputError(f"--{option} takes a command, such as 'env IGC_X=1 jmbench'")
+
+
 def _names(option: str, value: object, choices: Sequence[str] = ()) -> list[str]:
     names = parsing.names(value)
     if choices:
@@ -126,6 +132,7 @@ class Options:
     iterations: int | None = _option(_optional_count)
     min_time: float = _option(parsing.seconds, 1.0)
     repeat: int = _option(parsing.whole_number, 1)
+    against: str | None = _option(_command)
     interleave: bool = _option(_flag, False)
     timeout: float = _option(parsing.seconds, 300.0)
     check_only: bool = _option(_flag, False)

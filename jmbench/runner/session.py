@@ -9,9 +9,9 @@ from typing import Any
 from jmbench.errors import InputError
 from jmbench.record import Environment, Record, Run, Status
 from jmbench.results import is_stream, load_run, save_run
+from jmbench.runner.against import open_supervisor
 from jmbench.runner.case import Job
 from jmbench.runner.environment import describe_environment
-from jmbench.runner.measuring.supervisor import Supervisor
 from jmbench.runner.options import Options
 from jmbench.runner.planning.sweep import list_jobs
 
@@ -56,7 +56,8 @@ class Session:
                 for case in cases
             ]
         else:
-            with Supervisor() as supervisor:
+            supervisor, self._environment = open_supervisor(self.options, self._environment)
+            with supervisor:
                 self._checkpoint()
                 for record in (record for job in self.jobs for record in supervisor.run(job)):
                     self._records.append(record)

@@ -47,6 +47,7 @@ def with_figures(case: Case, processes: Sequence[Record]) -> Record:
         gbps=bytes_moved(case.problem) / ms / 1e6,
         peak_tflops=_median([record.peak_tflops for record in processes]),
         peak_gbps=_median([record.peak_gbps for record in processes]),
+        launch_ms=_median([record.launch_ms for record in processes]),
         yardstick_gflops=[each for r in processes for each in r.yardstick_gflops or []] or None,
         throttling=next(filter(None, (record.throttling for record in processes)), None),
     )
@@ -69,11 +70,13 @@ def ceiling_tflops(device: Device, problem: Problem) -> float:
 
 
 def _on_roofline(record: Record) -> Record:
+    if (record.launch_ms or 0) > (record.ms_per_iteration or 0) / 2:
+        record = dataclasses.replace(record, bound_by="launch")
     if not (record.tflops and record.gbps and record.peak_tflops):
         return record
     fraction = record.tflops / record.peak_tflops
-    bound_by = None
-    if record.peak_gbps:
+    bound_by = record.bound_by
+    if record.peak_gbps and not bound_by:
         bound_by = "memory" if record.gbps / record.peak_gbps > fraction else "compute"
     return dataclasses.replace(record, peak_fraction=fraction, bound_by=bound_by)
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from jmbench.backends.discovery import backend_for
 from jmbench.contender import Contender, Operands, Sample, Terms
 from jmbench.errors import RuleViolationError, UnavailableError
 from jmbench.problem import Problem
@@ -14,12 +13,8 @@ from jmbench.record import Record, Status
 from jmbench.runner.case import Case, Job
 from jmbench.runner.measuring.ceilings import ComputeCeilings, bandwidth_gbps
 from jmbench.runner.measuring.check import Checker
-from jmbench.runner.measuring.statistics import StopRule
-from jmbench.runner.measuring.timer import Stopwatch, Timer
-from jmbench.runner.measuring.yardstick import Yardstick
+from jmbench.runner.measuring.job_timing import TimedCase, time_cases
 from jmbench.workloads import workload_of
-
-EMULATED_SHARE = 0.1  # of the time budget, for a speed that means nothing
 
 
 class Listener(Protocol):
@@ -27,6 +22,9 @@ class Listener(Protocol):
         """Surrounds every call into a case's code, so that a crash or hang is put down to it."""
 
     def finished(self, index: int, record: Record) -> None: ...
+
+    def hand_over(self, wants_more: bool) -> bool:
+        """Waits out the other jmbench's turn, under `--against`. Says whether that wants more."""
 
 
 @dataclass
@@ -39,14 +37,6 @@ class _CaseState:
     terms: Terms = field(default_factory=Terms)
     figures: dict[str, Any] = field(default_factory=dict)
     is_finished: bool = False
-
-    @property
-    def is_on_cpu(self) -> bool:
-        return self.case.target.device.kind == "cpu"
-
-    @property
-    def is_emulated(self) -> bool:
-        return bool(self.case.target.emulate) and not self.case.peer
 
 
 class JobRunner:
@@ -103,57 +93,29 @@ class JobRunner:
                     self._finish(state, Status.FAILED, reason=verdict.failure, max_abs_error=error)
 
     def _time(self) -> None:
-        is_emulated = all(state.is_emulated for state in self._running())
-        budget_s = self._options.min_time * (EMULATED_SHARE if is_emulated else 1)
-        timer = Timer(StopRule(budget_s), self._options.iterations)
-        stopwatches = {state.index: self._stopwatch(state) for state in self._running()}
-        ceilings = ComputeCeilings(state.case for state in self._running() if self._wants_peaks)
-        yardstick, references = None, ceilings.stopwatches
-        if self._options.repeat > 1 and any(state.is_on_cpu for state in self._running()):
-            yardstick = Yardstick()
-            references = [yardstick.stopwatch, *references]
-        for stopwatch in (*references, *stopwatches.values()):
-            timer.warm_up(stopwatch)
-        for state in self._running():
-            with self._guarded(state):
-                # What is checked afterwards can then only have come from a timed iteration.
-                state.contender.poison_output()
-        timer.measure([*references, *stopwatches.values()])
-        if yardstick:
-            yardstick.close()
-
-        conditions = functools.cache(lambda device: backend_for(device).conditions())
-        for state in self._running():
-            stopwatch = stopwatches[state.index]
-            clock_mhz, throttling = conditions(state.case.target.device)
-            state.figures |= {
-                "samples_ms": stopwatch.samples_ms,
-                "iterations": stopwatch.iterations,
-                "wall_ms": stopwatch.wall_ms / stopwatch.iterations,
-                "stopped_by": stopwatch.stopped_by,
+        states = list(self._running())
+        timed = [TimedCase(state.case, functools.partial(self._sample, state)) for state in states]
+        ceilings = ComputeCeilings(state.case for state in states if self._wants_peaks)
+        hand_over = self._listener.hand_over
+        found = time_cases(timed, self._options, ceilings, self._poison_outputs, hand_over)
+        for state, figures in zip(states, found, strict=True):
+            state.figures |= figures | {
                 "pack_ms": state.terms.pack_ms,
                 "jit_ms": state.terms.jit_ms,
                 "workspace_bytes": state.terms.workspace_bytes,
-                "peak_tflops": ceilings.tflops(state.case),
-                "clock_mhz": clock_mhz,
-                "throttling": throttling,
             }
-            if yardstick and state.is_on_cpu:
-                state.figures["yardstick"] = yardstick.name
-                state.figures["yardstick_gflops"] = [yardstick.gflops()]
 
-    def _stopwatch(self, state: _CaseState) -> Stopwatch:
-        case = state.case
-        cold = case.cache == "cold"
+    def _poison_outputs(self) -> None:
+        """What is checked afterwards can then only have come from a timed iteration."""
+        for state in self._running():
+            with self._guarded(state):
+                state.contender.poison_output()
 
-        def sample(iterations: int) -> Sample | None:
-            if not state.is_finished:
-                with self._guarded(state):
-                    return state.contender.sample(iterations, cold)
-            return None
-
-        pool = (case.peer or "sycl") if state.is_on_cpu else None
-        return Stopwatch(sample, pool, cold)
+    def _sample(self, state: _CaseState, iterations: int, cold: bool) -> Sample | None:
+        if not state.is_finished:
+            with self._guarded(state):
+                return state.contender.sample(iterations, cold)
+        return None
 
     def _running(self, problem: Problem | None = None) -> Iterator[_CaseState]:
         for state in self._states:

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from jmbench.record import FAULTS, SUCCESSES, Record, Status
@@ -38,7 +38,7 @@ class _Worker:
         )
         theirs.close()
 
-    def run(self, job: Job) -> Iterator[tuple[int, Record]]:
+    def run(self, job: Job, hand_over: Callable[[bool], bool]) -> Iterator[tuple[int, Record]]:
         """Yields records as they come. If the worker is lost, the last is the case it was in."""
         unfinished, current = set(range(len(job.cases))), 0
         try:
@@ -49,6 +49,8 @@ class _Worker:
                     return
                 if kind == "calling":
                     current = content
+                elif kind == "hand_over":
+                    self._connection.send(hand_over(content))
                 elif kind == "finished":
                     unfinished.remove(content[0])
                     yield content
@@ -116,6 +118,10 @@ class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
             if job.options.repeat > 1:
                 self._retire()
 
+    def hand_over(self, wants_more: bool) -> bool:
+        """The worker is between two turns. Says whether another jmbench wants more of them."""
+        return False
+
     def _run_once(self, job: Job) -> Iterator[Record]:
         remaining = job.cases
         while remaining:
@@ -123,7 +129,7 @@ class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
                 self._retire()
                 self._worker = _Worker()
             done = {}
-            for index, record in self._worker.run(Job(remaining, job.options)):
+            for index, record in self._worker.run(Job(remaining, job.options), self.hand_over):
                 done[index] = record.status
                 yield record
             if any(status in FAULTS for status in done.values()):

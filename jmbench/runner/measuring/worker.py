@@ -1,6 +1,7 @@
 """The worker process: takes jobs from its parent, and says what it is about to do.
 
 It sends ("calling", index), ("alive", None), ("finished", (index, record)) and ("idle", None).
+Under `--against` it also sends ("hand_over", wants_more), and waits for the answer.
 """
 
 import contextlib
@@ -39,6 +40,10 @@ class Reporter:
 
     def finished(self, index: int, record: Record) -> None:
         self.send("finished", (index, record))
+
+    def hand_over(self, wants_more: bool) -> bool:
+        self.send("hand_over", wants_more)
+        return bool(self._parent.recv())
 
     def send(self, kind: str, content: object = None) -> None:
         with self._lock:

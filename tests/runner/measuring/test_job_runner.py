@@ -19,6 +19,9 @@ class Listener(dict):
     def calling(self, index):
         return contextlib.nullcontext()
 
+    def hand_over(self, wants_more):
+        return False
+
     def finished(self, index, record):
         self[index] = record
 

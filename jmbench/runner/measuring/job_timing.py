@@ -1,0 +1,75 @@
+"""Times the cases of one job in the same rounds as the ceilings that they are set against."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from jmbench.backends.discovery import backend_for
+from jmbench.contender import Sample
+from jmbench.runner.case import Case
+from jmbench.runner.measuring.ceilings import ComputeCeilings
+from jmbench.runner.measuring.statistics import StopRule
+from jmbench.runner.measuring.timer import Stopwatch, Timer
+from jmbench.runner.measuring.yardstick import Yardstick
+from jmbench.runner.options import Options
+
+EMULATED_SHARE = 0.1  # of the time budget, for a speed that means nothing
+
+
+@dataclass(frozen=True)
+class TimedCase:
+    case: Case
+    sample: Callable[[int, bool], Sample | None]  # as a Contender's, but None after a fault
+
+    def stopwatch(self) -> Stopwatch:
+        cold = self.case.cache == "cold"
+        pool = (self.case.peer or "sycl") if self.case.target.device.kind == "cpu" else None
+        return Stopwatch(lambda iterations: self.sample(iterations, cold), pool, cold)
+
+
+def time_cases(
+    timed: Sequence[TimedCase],
+    options: Options,
+    ceilings: ComputeCeilings,
+    after_warm_up: Callable[[], None],
+    hand_over: Callable[[bool], bool],
+) -> list[dict[str, Any]]:
+    """The fields that timing adds to each case's record."""
+    cases = [each.case for each in timed]
+    is_emulated = all(case.target.emulate and not case.peer for case in cases)
+    budget_s = options.min_time * (EMULATED_SHARE if is_emulated else 1)
+    timer = Timer(StopRule(budget_s), options.iterations)
+    stopwatches = [each.stopwatch() for each in timed]
+    yardstick, references = None, ceilings.stopwatches
+    if options.repeat > 1 and any(stopwatch.thread_pool for stopwatch in stopwatches):
+        yardstick = Yardstick()
+        references = [yardstick.stopwatch, *references]
+    for stopwatch in (*references, *stopwatches):
+        timer.warm_up(stopwatch)
+    after_warm_up()
+    timer.measure([*references, *stopwatches])
+    if yardstick:
+        yardstick.close()
+
+    conditions = functools.cache(lambda device: backend_for(device).conditions())
+
+    def figures(case: Case, stopwatch: Stopwatch) -> dict[str, Any]:
+        clock_mhz, throttling = conditions(case.target.device)
+        fields = {
+            "samples_ms": stopwatch.samples_ms,
+            "iterations": stopwatch.iterations,
+            "wall_ms": stopwatch.wall_ms / stopwatch.iterations,
+            "stopped_by": stopwatch.stopped_by,
+            "peak_tflops": ceilings.tflops(case),
+            "clock_mhz": clock_mhz,
+            "throttling": throttling,
+        }
+        if yardstick and stopwatch.thread_pool:
+            fields |= {"yardstick": yardstick.name, "yardstick_gflops": [yardstick.gflops()]}
+        return fields
+
+    return [
+        {} if stopwatch.stopped_by == "fault" else figures(case, stopwatch)
+        for case, stopwatch in zip(cases, stopwatches, strict=True)
+    ]
