@@ -74,8 +74,8 @@ class HostBuffer:
     def write(self, data: Array, offset: int = 0) -> None:
         self.bytes[offset : offset + data.size] = data
 
-    def read(self) -> Array:
-        return self.bytes.copy()
+    def read(self, offset: int = 0, size: int | None = None) -> Array:
+        return self.bytes[offset:][:size].copy()
 
     def fill(self, byte: int) -> None:
         self.bytes.fill(byte)
