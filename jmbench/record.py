@@ -27,6 +27,9 @@ class Status(StrEnum):
 FAULTS = (Status.FAILED, Status.CRASHED, Status.TIMEOUT)
 SUCCESSES = (Status.PASSED, Status.UNCHECKED)
 
+MOST_DISTURBANCE = 0.1  # beyond this, a time says more about the machine than about the case
+OVER_PEAK = "no share of the peak: it beat the probe, which was disturbed or uses another unit"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
@@ -71,6 +74,11 @@ class Record:
     ms_per_iteration: float | None = None  # the median of samples_ms
     samples_ms: list[float] | None = None
     process_medians_ms: list[float] | None = None  # one for each fresh process
+    clock: str | None = None  # device or host
+    round_medians_ms: list[list[float]] | None = None  # for each process, each round's median
+    round_clock: str | None = None  # the one that all cases of those rounds have
+    disturbance: float | None = None  # the share of the time that a thread was kept off its core
+    disturbed_by: str | None = None
     yardstick: str | None = None  # fixed work that a repeated CPU case was timed beside
     yardstick_gflops: list[float] | None = None  # its speed in each process
     ci_low_ms: float | None = None  # the median's 95% confidence interval
@@ -94,6 +102,8 @@ class Record:
     peak_fraction: float | None = None  # tflops over peak_tflops
     launch_ms: float | None = None  # the measured time of an empty launch on the device
     bound_by: str | None = None  # compute, memory or launch
+
+    base: dict[str, Any] | None = None  # under --against, the other side's record of this case
 
     extra: dict[str, Any] = field(default_factory=dict)  # fields this version does not know
 
@@ -122,12 +132,14 @@ class Environment:
     compiler_flags: str | None = None
     sycl_library: str | None = None  # the path of the libsycl that was really loaded
     devices: list[dict[str, Any]] = field(default_factory=list)  # id, name, driver, runtime, ...
+    host: str | None = None  # the machine's name, or JMBENCH_HOST
     cpu: str | None = None
     threads: int | None = None
     os: str | None = None
     python: str | None = None
     packages: dict[str, str] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
+    base: dict[str, Any] | None = None  # under --against, the other side's environment
     extra: dict[str, Any] = field(default_factory=dict)
 
 

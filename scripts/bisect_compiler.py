@@ -21,6 +21,7 @@ from typing import NoReturn
 GOOD, BAD, SKIP, ABORT = 0, 1, 125, 128
 BAD_OPTIONS = 2  # jmbench's own status
 STATUSES = {"wrong": {"failed"}, "crash": {"crashed", "timeout"}, "slower": set()}
+FAULTS = STATUSES["wrong"] | STATUSES["crash"]
 
 
 class Parser(argparse.ArgumentParser):
@@ -34,14 +35,17 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--fault", required=True, choices=STATUSES, help="what makes a commit bad")
     parser.add_argument("--build", required=True, help="a shell command that builds the compiler")
     parser.add_argument("--cxx", required=True, type=Path, help="the compiler that it builds")
-    parser.add_argument("--baseline", type=Path, help="for slower: results of a good commit")
+    base = parser.add_mutually_exclusive_group()
+    base.add_argument("--against", help="for slower: a jmbench built with a good commit")
+    base.add_argument("--baseline", type=Path, help="for slower: results of a good commit")
     parser.add_argument("--threshold", default="0.05", help="for slower: as in jmbench compare")
     checkout = Path(__file__).resolve().parent.parent
     parser.add_argument("--checkout", type=Path, default=checkout, help="of jmbench")
     parser.add_argument("cases", nargs="*", help="options of jmbench run")
     arguments = parser.parse_args()
-    if arguments.fault == "slower" and not (arguments.baseline and arguments.baseline.exists()):
-        parser.error("--fault slower needs a --baseline file")
+    has_base = arguments.against or (arguments.baseline and arguments.baseline.exists())
+    if arguments.fault == "slower" and not has_base:
+        parser.error("--fault slower needs an --against command or a --baseline file")
     return arguments
 
 
@@ -54,20 +58,24 @@ def judge(arguments: argparse.Namespace, results: Path) -> int:
         return SKIP
 
     jmbench = arguments.checkout / ".venv/bin/jmbench"
-    repeat = ["--repeat", "5"] if arguments.fault == "slower" else ["--check-only"]
-    run = subprocess.run([jmbench, "--no-tuned", *repeat, *arguments.cases, "--json", results])
+    timing = ["--against", arguments.against] if arguments.against else ["--repeat", "5"]
+    terms = timing if arguments.fault == "slower" else ["--check-only"]
+    run = subprocess.run([jmbench, "--no-tuned", *terms, *arguments.cases, "--json", results])
     if run.returncode == BAD_OPTIONS:
         return ABORT
     rows = json.loads(results.read_text())["results"] if results.exists() else []
     statuses = {row["status"] for row in rows}
     if statuses & STATUSES[arguments.fault] or (arguments.fault == "crash" and run.returncode < 0):
         return BAD
-    if run.returncode:
+    if run.returncode not in (GOOD, BAD) or not rows or statuses & FAULTS:
         return SKIP  # another fault, which may hide the one we are after
     if arguments.fault != "slower":
         return GOOD
+    if arguments.against and not any((row["base"] or {}).get("samples_ms") for row in rows):
+        return ABORT  # the good build timed nothing, so no commit can be judged
+    sides = [results] if arguments.against else [arguments.baseline, results]
     gate = ["--fail-on", "slower", "--threshold", arguments.threshold]
-    verdict = subprocess.run([jmbench, "compare", arguments.baseline, results, *gate]).returncode
+    verdict = subprocess.run([jmbench, "compare", *sides, *gate]).returncode
     return verdict if verdict in (GOOD, BAD) else ABORT
 
 

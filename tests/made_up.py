@@ -22,7 +22,7 @@ def record(ms=1.0, *, size=512, kernel="amx", **fields):
         median = statistics.median(medians)
         defaults |= {
             "ms_per_iteration": median,
-            "samples_ms": [each * scale for each in medians for scale in (0.99, 1, 1.01)],
+            "samples_ms": [each * scale for each in medians for scale in (0.99, 1, 1.01) * 2],
             "process_medians_ms": medians,
             "ci_low_ms": median * 0.99,
             "ci_high_ms": median * 1.01,

@@ -5,4 +5,12 @@ from jmbench.reports.table import render_table
 
 
 def table_and_status(run: Run) -> tuple[str, int]:
-    return render_table([run]), run.exit_status
+    """Under `--against`, the comparison follows the table, and a regression is a fault."""
+    if not any(record.base for record in run.results):
+        return render_table([run]), run.exit_status
+    from jmbench.reports.compare.comparison import base_of, compare_runs
+    from jmbench.reports.compare.comparison_table import render_comparison
+
+    comparison = compare_runs([base_of(run)], [run], allow_different_devices=True)
+    text = f"{render_table([run])}\n\n{render_comparison(comparison)}"
+    return text, comparison.exit_status or run.exit_status

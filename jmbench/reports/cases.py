@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from statistics import geometric_mean
 from typing import NamedTuple
 
+from jmbench.intervals import Estimate, median_over
 from jmbench.problem import shape_of
 from jmbench.record import SUCCESSES, Engine, Environment, Record, Run, Status
 
@@ -90,41 +91,62 @@ def oldest_first(runs: Sequence[Run]) -> list[Run]:
     return sorted(runs, key=lambda run: moment_of(run.environment))
 
 
+def shared_cases(runs: Iterable[Run]) -> set[str]:
+    """The ids of the cases that several hosts ran."""
+    hosts: dict[str, set[str | None]] = defaultdict(set)
+    for run in runs:
+        for record in run.results:
+            hosts[record.case_id].add(run.environment.host)
+    return {case_id for case_id, names in hosts.items() if len(names) > 1}
+
+
 def problem_on_device(record: Record) -> ProblemOnDevice:
     """Equal for the records of one run that may be ranked against each other."""
     return (record.problem_id, record.device_id or record.device)
 
 
-def peer_ratios(run: Run) -> list[float | None]:
+def round_ratios(record: Record, other: Record) -> list[list[float]]:
+    """For each process, the one's time over the other's in every round that had both."""
+    processes = zip(record.round_medians_ms or [], other.round_medians_ms or [], strict=False)
+    ratios = (
+        [a / b for a, b in zip(*rounds, strict=False) if is_usable(a) and is_usable(b)]
+        for rounds in processes
+    )
+    return list(filter(None, ratios))
+
+
+def peer_ratios(run: Run) -> list[Estimate | None]:
     """For each record, the fastest passed peer's time over its own."""
-    fastest = _fastest_times(filter(_is_passed_peer, run.results))
-    ratios: list[float | None] = []
-    for record in run.results:
-        peer_ms, ms = fastest.get(problem_on_device(record)), time_ms(record)
-        ratios.append(peer_ms / ms if peer_ms and ms and has_real_time(record) else None)
-    return ratios
+    fastest = _fastest(filter(_is_passed_peer, run.results))
+    peers = ((record, fastest.get(problem_on_device(record))) for record in run.results)
+    return [_ratio(peer, own) if peer and has_real_time(own) else None for own, peer in peers]
 
 
 def peer_scores(runs: Sequence[Run]) -> list[PeerScore]:
     """Our best kernel against each peer: on each problem, in the last run that had both."""
     ratios: dict[tuple[str, str], dict[ProblemOnDevice, float]] = defaultdict(dict)
     for run in runs:
-        ours = _fastest_times(record for record in run.results if not is_peer(record))
+        ours = _fastest(record for record in run.results if not is_peer(record))
         for peer in filter(_is_passed_peer, run.results):
-            problem, peer_ms = problem_on_device(peer), time_ms(peer)
-            if peer_ms and problem in ours:
-                ratios[device_of(peer), peer.kernel or ""][problem] = peer_ms / ours[problem]
+            problem = problem_on_device(peer)
+            if time_ms(peer) and problem in ours:
+                ratio = _ratio(peer, ours[problem]).value
+                ratios[device_of(peer), peer.kernel or ""][problem] = ratio
     return [
         PeerScore(*key, geometric_mean(found.values()), len(found)) for key, found in ratios.items()
     ]
 
 
-def _fastest_times(records: Iterable[Record]) -> dict[ProblemOnDevice, float]:
-    fastest: dict[ProblemOnDevice, float] = {}
-    for record in filter(has_real_time, records):
-        problem = problem_on_device(record)
-        fastest[problem] = min(fastest.get(problem, math.inf), time_ms(record) or math.inf)
-    return fastest
+def _ratio(record: Record, other: Record) -> Estimate:
+    """From paired rounds. A file that has none gives the ratio of medians, and no interval."""
+    if record is not other and (ratios := round_ratios(record, other)):
+        return median_over(ratios)
+    return Estimate((time_ms(record) or 0) / (time_ms(other) or math.inf))
+
+
+def _fastest(records: Iterable[Record]) -> dict[ProblemOnDevice, Record]:
+    timed = sorted(filter(has_real_time, records), key=lambda r: time_ms(r) or 0, reverse=True)
+    return {problem_on_device(record): record for record in timed}
 
 
 def _is_passed_peer(record: Record) -> bool:

@@ -21,6 +21,7 @@ class Difference(NamedTuple):
 def facts_of(environment: Environment) -> dict[str, str]:
     """Nested fields get dotted names, such as `devices.cuda:0.driver`."""
     fields = flat_fields(environment)
+    del fields["base"]
     fields["devices"] = {
         device.get("id", number): {name: value for name, value in device.items() if name != "id"}
         for number, device in enumerate(environment.devices)

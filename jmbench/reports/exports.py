@@ -4,7 +4,6 @@ import statistics
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
-from xml.etree import ElementTree
 
 from jmbench.problem import require_choice
 from jmbench.record import Environment, Record, Run, Status
@@ -15,15 +14,17 @@ from jmbench.reports.cases import (
     is_usable,
     moment_of,
     process_times,
+    shared_cases,
     tags_of,
     terms_of,
     time_ms,
 )
 from jmbench.reports.frame import csv_text
+from jmbench.reports.junit import TestCase, case_name, group_of, junit_xml
 from jmbench.reports.text import printable, spreadsheet_text
 from jmbench.results import strict_json
 
-US_PER_MS = MS_PER_S = 1000
+US_PER_MS = 1000
 JUNIT_OUTCOMES: dict[str, str] = {
     Status.FAILED: "failure",
     Status.CRASHED: "error",
@@ -43,42 +44,15 @@ def export(runs: Sequence[Run], format_name: str) -> str:
 
 
 def to_junit(runs: Sequence[Run]) -> str:
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(root, "testsuite", name="jmbench")
-    if runs:
-        suite.set("timestamp", moment_of(runs[0].environment).strftime("%Y-%m-%dT%H:%M:%S"))
-    seconds = 0.0
-    for record in (record for run in runs for record in run.results):
-        case_seconds = (time_ms(record) or 0) / MS_PER_S
-        seconds += case_seconds
-        group = f"jmbench.{record.op}.{record.engine or 'none'}"
-        case = ElementTree.SubElement(
-            suite,
-            "testcase",
-            classname=printable(group),
-            name=printable(_case_name(record)),
-            time=f"{case_seconds:.9f}",
-        )
-        if tag := JUNIT_OUTCOMES.get(record.status):
-            reason = printable(record.reason or record.status, keep_lines=True)
-            message = reason.partition("\n")[0]
-            outcome = ElementTree.SubElement(case, tag, message=message, type=record.status)
-            command = f"\nreproduce: {printable(record.reproduce)}" if record.reproduce else ""
-            outcome.text = reason + command
-    totals = {"failures": "*/failure", "errors": "*/error", "skipped": "*/skipped", "tests": "*"}
-    for element in (root, suite):
-        element.attrib |= {name: str(len(suite.findall(path))) for name, path in totals.items()}
-        element.set("time", f"{seconds:.9f}")
-    ElementTree.indent(root)
-    document: bytes = ElementTree.tostring(root, "us-ascii", xml_declaration=True)
-    return document.decode() + "\n"
+    start = {"timestamp": f"{moment_of(runs[0].environment):%Y-%m-%dT%H:%M:%S}"} if runs else {}
+    return junit_xml("jmbench", (_test_case(*each) for each in _named(runs)), **start)
 
 
 def to_gbench(runs: Sequence[Run]) -> str:
     """A repetition is a process: samples within one would make the U test far too sure."""
     repetitions: dict[str, list[tuple[Record, float]]] = {}
-    for _, record, _ in _timed(runs):
-        found = repetitions.setdefault(printable(_case_name(record)), [])
+    for name, record in _timed(runs):
+        found = repetitions.setdefault(name, [])
         found += [(record, each) for each in process_times(record)]
     benchmarks = [
         {
@@ -104,14 +78,14 @@ def to_gbench(runs: Sequence[Run]) -> str:
 
 def to_compute_benchmarks(runs: Sequence[Run]) -> str:
     lines = ["TestCase,Mean,Median,StdDev,Min,Max,Type,Label [unit]"]
-    for _, record, ms in _timed(runs):
+    for name, record in _timed(runs):
+        ms = time_ms(record) or 0
         samples_ms = list(filter(is_usable, record.samples_ms or [])) or [ms]
         samples = [US_PER_MS * sample for sample in samples_ms]
         mean = statistics.fmean(samples)
         deviation = statistics.fmean((sample / mean - 1) ** 2 for sample in samples) ** 0.5
         # This format has no quoting, so the two characters that would need it are spelled out.
-        name = spreadsheet_text(printable(_case_name(record)))
-        name = name.replace(",", "%2C").replace('"', "%22")
+        name = spreadsheet_text(name).replace(",", "%2C").replace('"', "%22")
         clock = "[CPU]" if "cpu" in (record.device_id or "cpu") else "[GPU]"
         middle = f"{mean:.3f},{US_PER_MS * ms:.3f},{deviation:.2%}"
         lines.append(f"{name},{middle},{min(samples):.3f},{max(samples):.3f},{clock},[us]")
@@ -119,7 +93,9 @@ def to_compute_benchmarks(runs: Sequence[Run]) -> str:
 
 
 def to_triton_xpu(runs: Sequence[Run]) -> str:
-    rows = (_triton_row(environment, record) for environment, record, _ in _timed(runs))
+    rows = (
+        _triton_row(run.environment, r) for run in runs for r in run.results if has_real_time(r)
+    )
     return csv_text([TRITON_COLUMNS, *([row[name] for name in TRITON_COLUMNS] for row in rows)])
 
 
@@ -131,16 +107,25 @@ FORMATS: dict[str, Callable[[Sequence[Run]], str]] = {
 }
 
 
-def _timed(runs: Sequence[Run]) -> Iterator[tuple[Environment, Record, float]]:
+def _timed(runs: Sequence[Run]) -> Iterator[tuple[str, Record]]:
     """A dashboard would show an emulated time as if it were real, so those are left out."""
+    return ((name, record) for name, record in _named(runs) if has_real_time(record))
+
+
+def _named(runs: Sequence[Run]) -> Iterator[tuple[str, Record]]:
+    """A name has the host in it only where that tells two results apart."""
+    shared = shared_cases(runs)
     for run in runs:
-        for record in filter(has_real_time, run.results):
-            yield run.environment, record, time_ms(record) or 0
+        for record in run.results:
+            host = run.environment.host if record.case_id in shared else None
+            yield printable(case_name(record, host)), record
 
 
-def _case_name(record: Record) -> str:
-    is_named_in_id = not record.name or record.case_id.endswith(f"/{record.name}")
-    return record.case_id if is_named_in_id else f"{record.case_id}/{record.name}"
+def _test_case(name: str, record: Record) -> TestCase:
+    tag = JUNIT_OUTCOMES.get(record.status)
+    command = f"\nreproduce: {printable(record.reproduce)}" if record.reproduce else ""
+    text = (record.reason or record.status) + command if tag else ""
+    return TestCase(group_of(record), name, time_ms(record), tag, record.status, text)
 
 
 def _gbench_context(environment: Environment) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from jmbench.record import FAULTS, Engine, Record, Run, Status
-from jmbench.reports.cases import label_of, peer_scores
+from jmbench.record import FAULTS, OVER_PEAK, Engine, Record, Run, Status
+from jmbench.reports.cases import is_peer, label_of, peer_scores
 from jmbench.reports.layout import Footnote
 from jmbench.reports.text import counted, some_of
 
@@ -27,7 +27,13 @@ def _legend(records: list[Record]) -> Iterator[Footnote]:
         if engine in engines:
             yield Footnote(f"{engine}: {warning}")
     if any(record.noisy for record in records):
-        yield Footnote("~ noisy: the samples vary widely, so take the time as rough.")
+        yield Footnote(
+            "~ noisy: the samples vary widely, or were disturbed, so take the time as rough."
+        )
+    if any(record.bound_by == "launch" for record in records):
+        yield Footnote("launch: an empty launch takes more than half as long as this case.")
+    if any((record.clock, record.round_clock) == ("device", "host") for record in records):
+        yield Footnote("vs peer is by the host's clock on both sides, as a peer has no other.")
     if any(record.tuned for record in records):
         yield Footnote("* tuned: the kernel or its blocking came from a tuning file.")
 
@@ -49,6 +55,12 @@ def _remarks(records: list[Record]) -> Iterator[Footnote]:
     for record in records:
         if record.note:
             cases["Note on", record.note].append(record)
+        if (record.peak_fraction or 0) > 1:  # the first release kept such a share
+            cases["Note on", OVER_PEAK].append(record)
+        if record.clock == "host" and not is_peer(record):
+            cases["Note on", "timed by the host's clock, as the device's failed"].append(record)
+        if record.disturbed_by:
+            cases["Disturbed", f"{record.disturbed_by} kept a thread off its core"].append(record)
         if record.throttling:
             cases["Throttled", record.throttling].append(record)
         if record.status == Status.SKIPPED:

@@ -14,8 +14,9 @@ from jmbench.results import SCHEMA, field_types, flat_fields, parse_run, strict_
 if TYPE_CHECKING:
     import pandas as pd
 
-RUN_COLUMNS = ("run_id", "time", "compiler", "tags")
-ADDED_COLUMNS = ("vs_peer", *RUN_COLUMNS)
+RUN_COLUMNS = ("run_id", "time", "compiler", "host", "tags")
+PEER_COLUMNS = ("vs_peer", "vs_peer_low", "vs_peer_high")
+ADDED_COLUMNS = (*PEER_COLUMNS, *RUN_COLUMNS)
 
 
 def to_frame(runs: Sequence[Run]) -> "pd.DataFrame":
@@ -27,20 +28,20 @@ def to_frame(runs: Sequence[Run]) -> "pd.DataFrame":
         name: nullable[hint] for name, hint in field_types(Record).items() if hint in nullable
     }
     frame = pd.DataFrame(_rows(runs), columns=_columns(runs))
-    return frame.astype(dtypes | {"vs_peer": "float64"})
+    return frame.astype(dtypes | dict.fromkeys(PEER_COLUMNS, "float64"))
 
 
 def from_frame(frame: "pd.DataFrame") -> list[Run]:
     """The reverse of `to_frame`, as far as a frame keeps the environment."""
     results: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
     for row in frame.astype(object).where(frame.notna(), None).to_dict("records"):
-        shared = tuple(row.get(name) or "" for name in RUN_COLUMNS[:3])
+        shared = tuple(row.get(name) for name in RUN_COLUMNS[:-1])
         fields = {name: row[name] for name in field_types(Record) if name in row}
         results.setdefault(shared, []).append(fields)
     documents = (
         {
             "schema": SCHEMA,
-            "environment": dict(zip(RUN_COLUMNS, key, strict=False)),
+            "environment": {k: v for k, v in zip(RUN_COLUMNS, key, strict=False) if v},
             "results": rows,
         }
         for key, rows in results.items()
@@ -68,9 +69,9 @@ def _rows(runs: Sequence[Run]) -> list[dict[str, Any]]:
     rows = []
     for run in runs:
         environment = run.environment
-        shared = (environment.run_id, environment.time, environment.compiler, tags_of(environment))
+        shared = (*(getattr(environment, name) for name in RUN_COLUMNS[:-1]), tags_of(environment))
         for record, ratio in zip(run.results, peer_ratios(run), strict=True):
-            added = dict(zip(ADDED_COLUMNS, (ratio, *shared), strict=True))
+            added = dict(zip(ADDED_COLUMNS, (*(ratio or [None] * 3), *shared), strict=True))
             rows.append(flat_fields(record) | added)
     return rows
 

@@ -40,6 +40,10 @@ def render_sheet(sheet: Sheet, style: str) -> str:
     return "\n\n".join(filter(None, (heading, table, "\n".join(footnotes))))
 
 
+def render_sheets(sheets: Sequence[Sheet], style: str) -> str:
+    return "\n\n".join(filter(None, (render_sheet(sheet, style) for sheet in sheets)))
+
+
 def without_empty(columns: Columns) -> Columns:
     return {title: cells for title, cells in columns.items() if any(cells)}
 

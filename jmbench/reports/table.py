@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from jmbench.intervals import FEWEST_FOR_AN_INTERVAL
 from jmbench.problem import shape_of
 from jmbench.record import Record, Run
 from jmbench.reports.cases import device_of, peer_ratios, tags_of, terms_of, time_ms
@@ -10,7 +11,7 @@ from jmbench.reports.footnotes import footnotes_of
 from jmbench.reports.layout import Columns, Sheet, render_sheet, without_empty
 from jmbench.reports.text import figure
 
-NUMERIC = ("ms/iteration", "interval", "TFLOP/s", "vs peer", "% peak", "error")
+NUMERIC = ("ms/iteration", "interval", "TFLOP/s", "vs peer", "95%", "% peak", "error")
 HEADING_COLUMNS = ("name", "shape", "engine")  # they move there when every row has the same
 DATE_AND_TIME = len("2025-01-31T23:59:59")
 
@@ -37,8 +38,9 @@ def results_sheet(runs: Sequence[Run]) -> Sheet:
         "ms/iteration": [_time(record) for record in records],
         "interval": [_interval(record) for record in records],
         "TFLOP/s": [figure(record.tflops, 3) for record in records],
-        "vs peer": [f"{ratio:.2f}x" if ratio else "" for ratio in ratios],
-        "% peak": [f"{r.peak_fraction:.0%}" if r.peak_fraction else "" for r in records],
+        "vs peer": [f"{ratio.value:.2f}x" if ratio else "" for ratio in ratios],
+        "95%": [f"{r.low:.2f}-{r.high:.2f}" if r and r.low else "" for r in ratios],
+        "% peak": [_share(record.peak_fraction) for record in records],
         "bound": [record.bound_by or "" for record in records],
         "error": [_error(record.max_abs_error) for record in records],
         "status": [record.status for record in records],
@@ -77,6 +79,7 @@ def _run_labels(runs: Sequence[Run]) -> list[str]:
         environments = [run.environment for run in runs]
         choices = (
             [tags_of(environment) for environment in environments],
+            [environment.host or "" for environment in environments],
             [environment.time[:DATE_AND_TIME] for environment in environments],
             [environment.run_id for environment in environments],
             [str(number) for number in range(1, len(runs) + 1)],
@@ -108,9 +111,19 @@ def _time(record: Record) -> str:
 def _interval(record: Record) -> str:
     """The wider side of the median's confidence interval."""
     ms, low, high = time_ms(record), record.ci_low_ms, record.ci_high_ms
-    if ms is None or low is None or high is None:
+    # The first release wrote an interval even for samples too few to have one.
+    if ms is None or low is None or high is None or _has_too_few_samples(record):
         return ""
     return f"±{max(ms - low, high - ms) / ms:.1%}"
+
+
+def _has_too_few_samples(record: Record) -> bool:
+    is_one_process = len(record.process_medians_ms or []) < 2
+    return is_one_process and 0 < len(record.samples_ms or []) < FEWEST_FOR_AN_INTERVAL
+
+
+def _share(fraction: float | None) -> str:
+    return f"{fraction:.0%}" if fraction and fraction <= 1 else ""
 
 
 def _error(error: float | None) -> str:

@@ -44,6 +44,7 @@ def describe_environment(options: Options, devices: Iterable[Device], command: s
         compiler_flags=" ".join(filter(None, (build["kernel_flags"], build["extra_flags"]))),
         sycl_library=next(map(str, runtime.loaded_sycl_libraries()), None),
         devices=[_device_fields(device) for device in dict.fromkeys(devices)],
+        host=os.environ.get("JMBENCH_HOST") or platform.node() or None,
         cpu=host.cpu_name(),
         threads=host.threads(),
         os=platform.platform(),

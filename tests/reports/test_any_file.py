@@ -15,7 +15,23 @@ from jmbench.reports.html.page import render_page
 from jmbench.reports.table import render_table
 from jmbench.results import dumps, parse_run
 
-ODD_VALUES = [None, 0, -1, 2**63, 1e-320, 1e-20, 1e308, "", "\ud800", [], [0], [1e308], {}, [{}]]
+ODD_VALUES = [
+    None,
+    0,
+    -1,
+    2**63,
+    1e-320,
+    1e-20,
+    1e308,
+    "",
+    "\ud800",
+    [],
+    [0],
+    [1e308],
+    [[0, 1e308]],
+    {},
+    [{}],
+]
 PEAKS = {"peak_tflops": 2.0, "peak_gbps": 50.0}
 BASE = run(record([1.0, 1.1], **PEAKS), record(2, size=64), peer([2.0, 2.1], **PEAKS))
 

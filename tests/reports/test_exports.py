@@ -79,3 +79,9 @@ def test_a_name_stays_text(name):
     assert line.split(",")[0].replace("%2C", ",").replace("%22", '"') == full_name
     (row,) = csv.DictReader(io.StringIO(export(runs, "triton-xpu")))
     assert row["tag"] == ("'=1+1" if name == "=1+1" else printable(name, keep_lines=True))
+
+
+def test_the_same_case_on_two_hosts_has_two_names():
+    runs = [run(record(), record(size=64), host="a"), run(record(), day=2, host="b")]
+    (suite,) = junitparser.JUnitXml.fromstring(export(runs, "junit").encode())
+    assert [case.name.rpartition("/")[2] for case in suite] == ["amx@a", "amx", "amx@b"]

@@ -130,3 +130,28 @@ def test_a_frame_turns_back_into_runs():
 def test_no_results():
     assert render_table([run()]) == "No results."
     assert {"case_id", "tflops", "vs_peer"} < set(to_frame([]).columns)
+
+
+def test_vs_peer_comes_from_paired_rounds_and_has_an_interval():
+    moods, ratios = [1, 1, 1, 2, 2, 2, 2], [1.3, 1.2, 1.25, 1.22, 1.28, 1.21, 1.24]
+    theirs = [mood * ratio for mood, ratio in zip(moods, ratios, strict=True)]
+    runs = [run(record(2, round_medians_ms=[moods]), peer(1.3, round_medians_ms=[theirs]))]
+    row = to_frame(runs).iloc[0]
+    assert [row.vs_peer, row.vs_peer_low, row.vs_peer_high] == pytest.approx([1.24, 1.2, 1.3])
+    assert "1.24x  1.20-1.30" in render_table(runs)
+
+
+@pytest.mark.parametrize(
+    ("fields", "shown", "hidden"),
+    [
+        ({"peak_fraction": 2.31}, "it beat the probe", "231%"),
+        ({"samples_ms": [1.0], "ci_low_ms": 1.0, "ci_high_ms": 1.0}, "1.000", "±"),
+        ({"bound_by": "launch"}, "launch: an empty launch", "Disturbed"),
+        ({"disturbed_by": "the hypervisor"}, "the hypervisor kept a thread off", "clock"),
+        ({"clock": "device", "round_clock": "host"}, "host's clock on both sides", "failed"),
+        ({"clock": "host", "round_clock": "host"}, "as the device's failed", "both sides"),
+    ],
+)
+def test_a_figure_is_shown_with_what_it_is_worth(fields, shown, hidden):
+    text = render_table([run(record(**fields))])
+    assert shown in text and hidden not in text

@@ -135,11 +135,16 @@ def test_a_runtime_that_does_not_fit_says_what_to_install():
         ("nonsense", "true", "true", "passed", 0, 0, 128),
     ],
 )
-def test_a_bisect_step(tmp_path, fault, build, make, status, run_exit, compare_exit, expected):
+@pytest.mark.parametrize("base", ["--baseline", "--against"])
+def test_a_bisect_step(
+    tmp_path, base, fault, build, make, status, run_exit, compare_exit, expected
+):
     (tmp_path / "Makefile").write_text(f'build:\n\ttest "$$CXX" = {tmp_path}/clang++ && {make}\n')
     stand_in = tmp_path / ".venv/bin/jmbench"
     stand_in.parent.mkdir(parents=True)
-    results = json.dumps({"results": [{"status": status}]})
+    results = json.dumps({"results": [{"status": status, "base": {"samples_ms": [1]}}]})
+    if base == "--against" and fault == "slower":
+        run_exit = run_exit or compare_exit  # the run gives the verdict too
     stand_in.write_text(
         f'#!/bin/sh\n[ "$1" = compare ] && exit {compare_exit}\n'
         f"for last; do :; done\necho '{results}' > \"$last\"\nexit {run_exit}\n"
@@ -150,7 +155,7 @@ def test_a_bisect_step(tmp_path, fault, build, make, status, run_exit, compare_e
         sys.executable,
         ROOT / "scripts/bisect_compiler.py",
         *options,
-        "--baseline",
+        base,
         "Makefile",
     ]
     environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}

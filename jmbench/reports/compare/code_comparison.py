@@ -7,7 +7,8 @@ from jmbench.errors import InputError
 from jmbench.record import Status
 from jmbench.reports.compare.comparison_table import summary, verdict_cell
 from jmbench.reports.compare.gate import Gate
-from jmbench.reports.layout import Sheet, render_sheet, without_empty
+from jmbench.reports.junit import TestCase
+from jmbench.reports.layout import Sheet, without_empty
 from jmbench.results import SCHEMA, PathLike, strict_json
 
 IDENTIFYING = ("family", "kernel", "dtype")
@@ -73,13 +74,20 @@ def compare_code(base: Kernels, new: Kernels, gate: Gate) -> list[CodeOutcome]:
     return outcomes
 
 
-def render_code_comparison(outcomes: list[CodeOutcome], style: str = "terminal") -> str:
+def code_sheet(outcomes: list[CodeOutcome]) -> Sheet:
     shown = [outcome for outcome in outcomes if outcome.verdict != "same"]
     columns = {name: [getattr(outcome, name) for outcome in shown] for name in IDENTIFYING}
     columns["verdict"] = [verdict_cell(o.verdict, o.regression, o.expected) for o in shown]
     columns["changes"] = [outcome.changes for outcome in shown]
     total = summary((o.verdict for o in outcomes), sum(o.regression for o in outcomes))
-    return render_sheet(Sheet("", without_empty(columns), footnotes=[total]), style)
+    return Sheet("", without_empty(columns), footnotes=[total])
+
+
+def code_test(outcome: CodeOutcome) -> TestCase:
+    tag = "failure" if outcome.regression else "skipped" if outcome.expected else None
+    name = f"{outcome.family}/{outcome.kernel}/{outcome.dtype}"
+    text = ": ".join(filter(None, (outcome.verdict, outcome.changes)))
+    return TestCase("jmbench.code", name, None, tag, outcome.verdict, text)
 
 
 def code_comparison_json(outcomes: list[CodeOutcome]) -> str:

@@ -1,22 +1,21 @@
 """Judges each case of a new run against a base: one earlier run, its shards, or a history."""
 
-import functools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from jmbench.errors import InputError
 from jmbench.record import FAULTS, SUCCESSES, Engine, Record, Run, Status
-from jmbench.reports.cases import has_real_time, is_usable, oldest_first, process_times, time_ms
+from jmbench.reports.cases import has_real_time, oldest_first, shared_cases, time_ms
 from jmbench.reports.compare.control import Controls, controls_of
-from jmbench.reports.compare.fastest import change_in_fastest, is_disturbed
 from jmbench.reports.compare.gate import Gate, make_gate
 from jmbench.reports.compare.pairing import Case, pair_cases
-from jmbench.reports.compare.verdict import HISTORY_LENGTH, estimate_change
+from jmbench.reports.compare.speed import speed_of
 from jmbench.reports.environment import Difference, differences
 from jmbench.reports.frame import from_frame
-from jmbench.results import PathLike, load_runs
+from jmbench.reports.text import some_of
+from jmbench.results import SCHEMA, PathLike, load_runs, parse_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,9 +46,11 @@ class Outcome:
     ratio: float | None = None  # new time over base time
     ratio_low: float | None = None
     ratio_high: float | None = None
-    basis: str | None = None  # of the ratio: median, yardstick, fastest, or a peer
+    basis: str | None = None  # of the ratio: median, paired, or a peer
     base_processes: int = 0
     new_processes: int = 0
+    host: str | None = None  # if the new side has this case from several
+    base_hosts: str | None = None  # if the base's times are not from the new run's own
 
 
 OUTCOME_COLUMNS = tuple(field.name for field in fields(Outcome))[1:]
@@ -76,7 +77,7 @@ class Comparison:
 
 def compare_files(
     base: "Source",
-    new: "Source",
+    new: "Source | None" = None,
     *,
     threshold: float = 0.05,
     fail_on: str | Iterable[str] | None = None,
@@ -86,10 +87,13 @@ def compare_files(
 ) -> "pd.DataFrame":
     import pandas as pd
 
-    sides = [from_frame(s) if isinstance(s, pd.DataFrame) else load_runs(s) for s in (base, new)]
+    given = [base] if new is None else [base, new]
+    sides = both_sides(
+        [from_frame(s) if isinstance(s, pd.DataFrame) else load_runs(s) for s in given]
+    )
     gate = make_gate(fail_on, expect_fail)
     comparison = compare_runs(
-        sides[0], sides[1], threshold, gate, allow_different_devices, relative_to
+        *sides, threshold, gate, allow_different_devices or new is None, relative_to
     )
     frame = pd.DataFrame(comparison.rows(), columns=[*IDENTIFYING, *OUTCOME_COLUMNS])
     numbers = ("base_ms", "new_ms", "ratio", "ratio_low", "ratio_high")
@@ -113,9 +117,31 @@ def compare_runs(
     base = oldest_first([run for run in base if run not in new] or base)
     controls = controls_of(base, new, relative_to)
     pairs = pair_cases(base, new, allow_different_devices)
-    outcomes = [_judge(*pair, threshold, gate, controls) for pair in pairs]
-    changed = differences(base[-1].environment, oldest_first(new)[-1].environment) if new else []
+    shared = shared_cases(new)
+    outcomes = [_judge(*pair, threshold, gate, controls, shared) for pair in pairs]
+    changed = []
+    if new:
+        now = oldest_first(new)[-1].environment
+        own = [run for run in base if run.environment.host == now.host]
+        changed = differences((own or base)[-1].environment, now)
     return Comparison(outcomes, changed, threshold, gate)
+
+
+def both_sides(sides: list[list[Run]]) -> tuple[list[Run], list[Run]]:
+    """One side is enough if it was run with `--against`."""
+    if len(sides) == 2:
+        return sides[0], sides[1]
+    if not any(record.base for run in sides[0] for record in run.results):
+        raise InputError("compare needs BASE and NEW, or one run that was made with --against")
+    return [base_of(run) for run in sides[0]], sides[0]
+
+
+def base_of(run: Run) -> Run:
+    """What the other side of `--against` measured."""
+    environment = run.environment.base or {"time": run.environment.time}
+    results = [record.base for record in run.results if record.base]
+    document = {"schema": SCHEMA, "environment": environment, "results": results}
+    return parse_run(document, "the base of a run made with --against")
 
 
 def names_of(record: Record) -> list[str]:
@@ -124,12 +150,19 @@ def names_of(record: Record) -> list[str]:
 
 
 def _judge(
-    base: Case | None, new: Case | None, threshold: float, gate: Gate, controls: Controls
+    base: Case | None,
+    new: Case | None,
+    threshold: float,
+    gate: Gate,
+    controls: Controls,
+    shared: set[str],
 ) -> Outcome:
     before, after = (case.record if case else None for case in (base, new))
     record = after or before
     assert record is not None
+    host = new.hosts[0] if new and record.case_id in shared else None
     timing: dict[str, Any] = {
+        "reason": after.reason if after else None,
         "base_ms": time_ms(before) if before else None,
         "new_ms": time_ms(after) if after else None,
     }
@@ -145,7 +178,7 @@ def _judge(
         regression=regression,
         expected=expected,
         changes=_changes(before, after) if before and after else "",
-        reason=after.reason if after else None,
+        host=host,
         **timing,
     )
 
@@ -170,45 +203,25 @@ def _status_verdict(before: Record | None, after: Record | None) -> tuple[str, l
 def _speed_verdict(
     base: Case, new: Case, threshold: float, controls: Controls
 ) -> tuple[str, dict[str, Any]]:
-    by_yardstick = functools.partial(controls.yardstick_times, like=new.record)
-    medians, samples, relative, steadied = (
-        [_by_run(case, values) for case in (base, new)]
-        for values in (process_times, _samples, controls.relative_times, by_yardstick)
-    )
-    processes = [sum(map(len, side)) for side in medians]
-    shown = judged = estimate_change(*medians)
-    basis = "median"
-    if controls.peer and all(relative):
-        basis, judged = controls.peer, estimate_change(*relative)
-    elif all(steadied):
-        # A change in the yardstick alone is no change in the case.
-        basis, judged = "yardstick", estimate_change(*steadied).reaching(shown.ratio)
-    elif is_disturbed(*samples):
-        shown = judged = change_in_fastest(samples[0], samples[1], shown, min(processes))
-        basis = "fastest"
-    verdict = "control" if controls.is_control(new.record) else judged.verdict(threshold)
-    return verdict, {
-        "base_ms": shown.base,
-        "new_ms": shown.new,
-        "ratio": judged.ratio,
-        "ratio_low": judged.low,
-        "ratio_high": judged.high,
-        "basis": basis,
-        "base_processes": processes[0],
-        "new_processes": processes[1],
+    speed = speed_of(base, new, controls, threshold)
+    verdict = "unsure" if speed.doubt else speed.judged.verdict(threshold)
+    return "control" if controls.is_control(new.record) else verdict, {
+        "reason": speed.doubt,
+        "base_ms": speed.plain.base,
+        "new_ms": speed.plain.new,
+        "ratio": speed.judged.ratio,
+        "ratio_low": speed.judged.low,
+        "ratio_high": speed.judged.high,
+        "basis": speed.basis,
+        "base_processes": speed.processes[0],
+        "new_processes": speed.processes[1],
+        "base_hosts": _other_hosts(base, new),
     }
 
 
-def _by_run(case: Case, values: Callable[[Record], list[float]]) -> list[list[float]]:
-    runs = (
-        [value for record in filter(has_real_time, records) for value in values(record)]
-        for records in case.runs
-    )
-    return [run for run in runs if run][-HISTORY_LENGTH:]
-
-
-def _samples(record: Record) -> list[float]:
-    return list(filter(is_usable, record.samples_ms or []))
+def _other_hosts(base: Case, new: Case) -> str | None:
+    names = sorted(filter(None, base.hosts))
+    return some_of(names) if names and names != new.hosts else None
 
 
 def _changes(before: Record, after: Record) -> str:

@@ -1,4 +1,4 @@
-"""A comparison as text for a person, or as JSON."""
+"""A comparison as tables for a person, and as JSON or tests for a CI system."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,26 +7,32 @@ from jmbench.problem import shape_of
 from jmbench.reports.cases import label_of
 from jmbench.reports.compare.comparison import Comparison, Outcome, names_of
 from jmbench.reports.compare.gate import matches
+from jmbench.reports.compare.speed import PAIRED, PLAIN
 from jmbench.reports.footnotes import status_footnote
-from jmbench.reports.layout import Footnote, Sheet, render_sheet, without_empty
+from jmbench.reports.junit import TestCase, case_name, group_of
+from jmbench.reports.layout import Footnote, Sheet, render_sheets, without_empty
 from jmbench.reports.table import split_terms
 from jmbench.reports.text import counted, figure, some_of
 from jmbench.results import SCHEMA, strict_json
 
 NUMERIC = ("base ms", "new ms", "new/base", "interval")
 MOST_PATTERNS_SHOWN = 10
+NOT_PASSED = ("unsure", "skipped", "missing", "wrong", "crash")  # even where they are no regression
 
 
 def render_comparison(comparison: Comparison, style: str = "terminal") -> str:
+    return render_sheets(comparison_sheets(comparison), style)
+
+
+def comparison_sheets(comparison: Comparison) -> list[Sheet]:
+    """How the environments differ, and then the cases."""
     differences = comparison.differences
     columns = {
         "environment": [each.name or "(none)" for each in differences],
         "base": [each.base or "(none)" for each in differences],
         "new": [each.new or "(none)" for each in differences],
     }
-    environment = Sheet("", columns)
-    parts = (render_sheet(sheet, style) for sheet in (environment, _cases_sheet(comparison)))
-    return "\n\n".join(filter(None, parts))
+    return [Sheet("", columns), _cases_sheet(comparison)]
 
 
 def comparison_json(comparison: Comparison) -> str:
@@ -38,6 +44,22 @@ def comparison_json(comparison: Comparison) -> str:
         "cases": comparison.rows(),
     }
     return strict_json(document, indent=1)
+
+
+def as_test(outcome: Outcome) -> TestCase:
+    """As a test, which fails exactly where the comparison does."""
+    record, text = outcome.record, outcome.verdict + (" (expected)" if outcome.expected else "")
+    if outcome.ratio:
+        text += (
+            f": {outcome.ratio:.3f}x the base's time ({outcome.ratio_low:.2f}-"
+            f"{outcome.ratio_high:.2f}), {figure(outcome.base_ms)} -> {figure(outcome.new_ms)} ms"
+        )
+    command = record.reproduce and f"reproduce: {record.reproduce}"
+    text = "\n".join(filter(None, (text, outcome.reason, outcome.changes, command)))
+    is_skipped = outcome.expected or outcome.verdict in NOT_PASSED
+    tag = "failure" if outcome.regression else "skipped" if is_skipped else None
+    name = case_name(record, outcome.host)
+    return TestCase(group_of(record), name, outcome.new_ms, tag, outcome.verdict, text)
 
 
 def verdict_cell(verdict: str, regression: bool, expected: bool) -> str:
@@ -56,8 +78,9 @@ def _cases_sheet(comparison: Comparison) -> Sheet:
     outcomes = comparison.outcomes
     records = [outcome.record for outcome in outcomes]
     shared, varying = split_terms(records) if records else ("", {})
-    has_bases = any(outcome.basis not in (None, "median") for outcome in outcomes)
+    has_bases = any(outcome.basis not in (None, PLAIN) for outcome in outcomes)
     columns = {
+        "host": [outcome.host or "" for outcome in outcomes],
         "name": [record.name or "" for record in records],
         "shape": [shape_of(record) for record in records],
         **varying,
@@ -82,6 +105,8 @@ def _cases_sheet(comparison: Comparison) -> Sheet:
 def _remarks(outcome: Outcome) -> Iterator[Footnote]:
     if outcome.changes:
         yield Footnote(f"Changed {label_of(outcome.record)}: {outcome.changes}")
+    if outcome.ratio and outcome.reason:
+        yield Footnote(f"Unsure of {label_of(outcome.record)}: {outcome.reason}.")
     if outcome.verdict in ("wrong", "crash") or (outcome.verdict == "missing" and outcome.reason):
         yield status_footnote(outcome.record)
 
@@ -89,13 +114,15 @@ def _remarks(outcome: Outcome) -> Iterator[Footnote]:
 def _advice(comparison: Comparison) -> Iterator[Footnote]:
     timed = [outcome for outcome in comparison.outcomes if outcome.ratio]
     bases = {outcome.basis for outcome in timed}
-    if "fastest" in bases:
-        yield Footnote("fastest: other work disturbed a run, so the fastest samples are compared.")
-    if "yardstick" in bases:
-        yield Footnote("yardstick: the change in the machine's own speed is divided out.")
-    for peer in bases - {"median", "fastest", "yardstick"}:
+    for hosts in dict.fromkeys(outcome.base_hosts for outcome in timed if outcome.base_hosts):
+        yield Footnote(f"Mixed hosts: the base is from {hosts}, and not from the new run's host.")
+    if PAIRED in bases:
+        yield Footnote("paired: the two sides took turns, and each round has its own ratio.")
+    for peer in bases - {PLAIN, PAIRED}:
         yield Footnote(f"{peer}: the change in that peer's own time is divided out of the ratio.")
-    if unsure := [outcome for outcome in timed if outcome.verdict == "unsure"]:
+    if unsure := [
+        outcome for outcome in timed if outcome.verdict == "unsure" and not outcome.reason
+    ]:
         if any(min(outcome.base_processes, outcome.new_processes) == 1 for outcome in unsure):
             advice = "one process says little about the next. Run both sides with --repeat 5."
         else:

@@ -8,7 +8,6 @@ from jmbench.record import Record, Run
 from jmbench.reports.cases import (
     has_real_time,
     is_peer,
-    is_usable,
     problem_on_device,
     process_times,
 )
@@ -29,13 +28,10 @@ class Controls:
     def relative_times(self, record: Record) -> list[float]:
         """Each process's time over the peer's in that process; none if the peer was not there."""
         control = self.beside.get(id(record))
-        return _scaled(record, [1 / ms for ms in process_times(control)] if control else [])
-
-    def yardstick_times(self, record: Record, like: Record) -> list[float]:
-        """Each process's time over its yardstick's, if that is the one that `like` had."""
-        if not self.allows_yardstick or record.yardstick != like.yardstick:
+        times, peers = process_times(record), process_times(control) if control else []
+        if len(times) != len(peers):
             return []
-        return _scaled(record, list(filter(is_usable, record.yardstick_gflops or [])))
+        return [ms / peer_ms for ms, peer_ms in zip(times, peers, strict=True)]
 
 
 def controls_of(base: Sequence[Run], new: Sequence[Run], prefix: str | None) -> Controls:
@@ -54,14 +50,7 @@ def controls_of(base: Sequence[Run], new: Sequence[Run], prefix: str | None) -> 
         for record in run.results:
             if control := controls.get(problem_on_device(record)):
                 beside[id(record)] = control
-    return Controls(peer, beside)
-
-
-def _scaled(record: Record, speeds: list[float]) -> list[float]:
-    times = process_times(record)
-    if len(speeds) != len(times):
-        return []
-    return [ms * speed for ms, speed in zip(times, speeds, strict=True)]
+    return Controls(peer, beside, allows_yardstick=False)
 
 
 def _timed_peers(runs: Sequence[Run]) -> set[str]:

@@ -1,8 +1,11 @@
 """Finds, for each case of a new run, the case of the base that it is to be judged against."""
 
+import dataclasses
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from jmbench.errors import InputError
 from jmbench.record import FAULTS, Record, Run, Status
@@ -10,13 +13,36 @@ from jmbench.reports.cases import is_peer, oldest_first, problem_on_device, time
 from jmbench.reports.text import printable, some_of
 
 
+class Occurrence(NamedTuple):
+    """A case in one run."""
+
+    host: str | None
+    records: list[Record]
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
     """One case on one side, through all the runs that have it."""
 
-    record: Record  # the one that gives the case's status, kernel and blocking
-    runs: list[list[Record]]  # oldest first
+    runs: list[Occurrence]  # oldest first
+    prefers_faults: bool
     is_current: bool  # False if the history has since dropped it
+
+    @functools.cached_property
+    def record(self) -> Record:
+        """The one that gives the case's status, kernel and blocking."""
+        records = [record for run in self.runs for record in run.records]
+        faults = [each for each in records if self.prefers_faults and each.status in FAULTS]
+        return (faults or records)[-1]
+
+    @property
+    def hosts(self) -> list[str | None]:
+        return list(dict.fromkeys(run.host for run in self.runs))
+
+    def on(self, host: str | None) -> "Case":
+        """That host's own runs, or all of them if it has none."""
+        own = [run for run in self.runs if run.host == host]
+        return dataclasses.replace(self, runs=own) if own else self
 
 
 Pair = tuple[Case | None, Case | None]
@@ -24,7 +50,9 @@ Pair = tuple[Case | None, Case | None]
 
 def pair_cases(base: Sequence[Run], new: Sequence[Run], any_device: bool) -> list[Pair]:
     """In the new side's order, followed by the base's current cases that found no partner."""
-    old_cases, new_cases = _cases(base, prefer_faults=False), _cases(new, prefer_faults=True)
+    hosts = {run.environment.host for run in new}
+    old_cases = _cases(base, hosts, prefer_faults=False)
+    new_cases = _cases(new, hosts, prefer_faults=True)
     if not any_device:
         _require_same_models(old_cases, new_cases)
     unpaired = _without_replaced_devices(old_cases, new_cases)
@@ -39,7 +67,11 @@ def pair_cases(base: Sequence[Run], new: Sequence[Run], any_device: bool) -> lis
                 partners[case] = candidates.pop()
         taken = set(partners.values())
         unpaired = [case for case in unpaired if case not in taken]
-    pairs: list[Pair] = [(partners.get(case), case) for case in new_cases]
+    pairs: list[Pair] = [
+        (partners[case].on(host) if case in partners else None, case.on(host))
+        for case in new_cases
+        for host in case.hosts
+    ]
     return pairs + [(case, None) for case in unpaired if case.is_current]
 
 
@@ -72,27 +104,27 @@ def _precedence(case: Case) -> tuple[bool, float]:
     return (not case.is_current, time_ms(case.record) or float("inf"))
 
 
-def _cases(runs: Sequence[Run], prefer_faults: bool) -> list[Case]:
+def _cases(runs: Sequence[Run], hosts: set[str | None], prefer_faults: bool) -> list[Case]:
     runs = oldest_first(runs)
     found: dict[Hashable, dict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for number, run in enumerate(runs):
         for record in run.results:
             found[record.case_id, record.device][number].append(record)
-    current = _current_runs(runs)
+    current = _current_runs(runs, hosts)
     cases = []
     for by_run in found.values():
-        records = [record for in_run in by_run.values() for record in in_run]
-        faults = [record for record in records if prefer_faults and record.status in FAULTS]
-        is_current = not current.isdisjoint(by_run)
-        cases.append(Case((faults or records)[-1], list(by_run.values()), is_current))
+        occurrences = [Occurrence(runs[i].environment.host, each) for i, each in by_run.items()]
+        cases.append(Case(occurrences, prefer_faults, not current.isdisjoint(by_run)))
     return cases
 
 
-def _current_runs(runs: list[Run]) -> set[int]:
+def _current_runs(runs: list[Run], hosts: set[str | None]) -> set[int]:
     """The runs that no later one repeats. Shards of one sweep do not repeat each other."""
     current = set()
     later: set[Hashable] = set()
-    for number, run in reversed(list(enumerate(runs))):
+    # What another machine runs besides is not missing from these.
+    own_last = sorted(enumerate(runs), key=lambda each: each[1].environment.host in hosts)
+    for number, run in reversed(own_last):
         shard = str(run.environment.options.get("shard"))
         work: set[Hashable] = {(record.case_id, record.device) for record in run.results}
         work |= {(problem_on_device(record), record.device, shard) for record in run.results}

@@ -89,7 +89,7 @@ def speed_charts(runs: Sequence[Run]) -> Iterator[Plot | Bars]:
 
 def peer_charts(runs: Sequence[Run]) -> Iterator[Bars]:
     latest = {
-        (record.case_id, record.device): (record, ratio)
+        (record.case_id, record.device): (record, ratio.value if ratio else None)
         for run in runs
         for record, ratio in zip(run.results, peer_ratios(run), strict=True)
     }
@@ -144,21 +144,27 @@ def _intensity(tflops: float | None, gbps: float | None) -> float:
 
 
 def history_charts(runs: Sequence[Run]) -> Iterator[Plot]:
-    """One chart for each problem that was timed more than once; those that moved most first."""
-    by_problem: dict[tuple[object, ...], list[tuple[Record, Point]]] = defaultdict(list)
+    """One chart for each problem and host with several runs; those that moved most first.
+
+    Hosts that ran a problem only once, as those of a CI pool may, share a chart that says so.
+    """
+    by_host: dict[tuple[object, str | None], list[tuple[Record, Point]]] = defaultdict(list)
     for run in runs:
         stamp = moment_of(run.environment).timestamp()
         for record in filter(_has_speed, run.results):
             point = _speed_point(stamp, record)
             label = f"{point.label}, {run.environment.time} {run.environment.compiler or ''}"
-            by_problem[record.device, record.problem_id].append(
+            by_host[(record.device, record.problem_id), run.environment.host].append(
                 (record, point._replace(label=label))
             )
-    repeated = (points for points in by_problem.values() if _widest_swing(points))
-    for points in sorted(repeated, key=_widest_swing, reverse=True):
+    histories: dict[tuple[object, str | None], list[tuple[Record, Point]]] = defaultdict(list)
+    for (problem, host), points in by_host.items():
+        histories[problem, host if _widest_swing(points) else "mixed hosts"] += points
+    repeated = ((host, points) for (_, host), points in histories.items() if _widest_swing(points))
+    for host, points in sorted(repeated, key=lambda each: _widest_swing(each[1]), reverse=True):
         record = points[0][0]
         title = " ".join(filter(None, (record.name, shape_of(record))))
-        subtitle = f"{device_of(record)}, {_terms(record)}"
+        subtitle = ", ".join(filter(None, (host, device_of(record), _terms(record))))
         x = time_axis("time of the run (UTC)", [point.x for _, point in points])
         y = zero_axis("TFLOP/s", [point.high for _, point in points])
         yield from (Plot(title, subtitle, x, y, series) for series in _series(points))

@@ -13,6 +13,7 @@ from jmbench.reports.cases import device_of, oldest_first, peer_scores, tags_of
 from jmbench.reports.environment import differences, facts_of
 from jmbench.reports.footnotes import fault_footnotes
 from jmbench.reports.html import charts
+from jmbench.reports.layout import Sheet
 from jmbench.reports.table import results_sheet
 from jmbench.reports.text import printable
 
@@ -35,15 +36,7 @@ def render_page(runs: Sequence[Run]) -> str:
     environments = [run.environment for run in runs]
     changes = [[], *(differences(*pair) for pair in itertools.pairwise(environments))]
     sheet, faults = results_sheet(runs), fault_footnotes(records)
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("jmbench.reports.html"),
-        autoescape=True,
-        finalize=_without_control_characters,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return templates.get_template("page.html").render(
+    return _template("page.html").render(
         devices=list(dict.fromkeys(filter(None, map(device_of, records)))),
         counts={status: counts[status] for status in Status if counts[status]},
         scores=peer_scores(runs),
@@ -56,6 +49,22 @@ def render_page(runs: Sequence[Run]) -> str:
         runs=list(zip(environments, map(tags_of, environments), changes, strict=False)),
         facts=facts_of(environments[-1]) if runs else {},
     )
+
+
+def render_sheets_page(title: str, sheets: Sequence[Sheet]) -> str:
+    return _template("sheets.html").render(title=title, sheets=sheets, zip=zip)
+
+
+def _template(name: str) -> jinja2.Template:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("jmbench.reports.html"),
+        autoescape=True,
+        finalize=_without_control_characters,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template(name)
 
 
 def _sections(runs: Sequence[Run]) -> list[Section]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from jmbench.backends.device import Device
 from jmbench.dtypes import ELEMENT_BYTES
 from jmbench.problem import Problem
-from jmbench.record import Record, Status
+from jmbench.record import MOST_DISTURBANCE, OVER_PEAK, Record, Status
 from jmbench.runner.case import Case
 from jmbench.runner.measuring.statistics import summarise
 from jmbench.workloads import bytes_moved, workload_of
@@ -37,6 +37,10 @@ def with_figures(case: Case, processes: Sequence[Record]) -> Record:
         )
     iterations = sum(record.iterations or 0 for record in processes)
     stops = {record.stopped_by for record in processes}
+    # A few disturbed processes only widen the interval; it takes half of them to mislead.
+    typical = sorted(processes, key=lambda record: record.disturbance or 0)[len(processes) // 2]
+    is_disturbed = (typical.disturbance or 0) > MOST_DISTURBANCE
+    timing["noisy"] = is_disturbed or timing["noisy"]
     record = dataclasses.replace(
         first,
         **timing,
@@ -49,6 +53,9 @@ def with_figures(case: Case, processes: Sequence[Record]) -> Record:
         peak_gbps=_median([record.peak_gbps for record in processes]),
         launch_ms=_median([record.launch_ms for record in processes]),
         yardstick_gflops=[each for r in processes for each in r.yardstick_gflops or []] or None,
+        round_medians_ms=[each for r in processes for each in r.round_medians_ms or []] or None,
+        disturbance=typical.disturbance,
+        disturbed_by=typical.disturbed_by if is_disturbed else None,
         throttling=next(filter(None, (record.throttling for record in processes)), None),
     )
     return _on_roofline(record)
@@ -75,6 +82,8 @@ def _on_roofline(record: Record) -> Record:
     if not (record.tflops and record.gbps and record.peak_tflops):
         return record
     fraction = record.tflops / record.peak_tflops
+    if fraction > 1:
+        return dataclasses.replace(record, note="; ".join(filter(None, (record.note, OVER_PEAK))))
     bound_by = record.bound_by
     if record.peak_gbps and not bound_by:
         bound_by = "memory" if record.gbps / record.peak_gbps > fraction else "compute"

@@ -1,6 +1,7 @@
 """Times the cases of one job in the same rounds as the ceilings that they are set against."""
 
 import functools
+import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from jmbench.runner.measuring.yardstick import Yardstick
 from jmbench.runner.options import Options
 
 EMULATED_SHARE = 0.1  # of the time budget, for a speed that means nothing
+HOST, DEVICE = "host", "device"
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,14 @@ def time_cases(
     cases = [each.case for each in timed]
     is_emulated = all(case.target.emulate and not case.peer for case in cases)
     budget_s = options.min_time * (EMULATED_SHARE if is_emulated else 1)
-    timer = Timer(StopRule(budget_s), options.iterations)
+    timer = Timer(StopRule(budget_s), options.iterations, hand_over if options.against else None)
     stopwatches = [each.stopwatch() for each in timed]
     yardstick, references = None, ceilings.stopwatches
-    if options.repeat > 1 and any(stopwatch.thread_pool for stopwatch in stopwatches):
+    is_on_cpu = any(stopwatch.thread_pool for stopwatch in stopwatches)
+    if is_on_cpu and options.repeat > 1 and not options.against:
         yardstick = Yardstick()
         references = [yardstick.stopwatch, *references]
+    timer.wait_for_round(wants_more=True)  # until the other side, if any, has done its checking
     for stopwatch in (*references, *stopwatches):
         timer.warm_up(stopwatch)
     after_warm_up()
@@ -53,11 +57,21 @@ def time_cases(
         yardstick.close()
 
     conditions = functools.cache(lambda device: backend_for(device).conditions())
+    pairs = list(zip(cases, stopwatches, strict=True))
+    # A ratio needs one clock, and the host's is the one that every contender has.
+    on_host_clock = {case.target.device for case, each in pairs if clock_of(each) == HOST}
 
     def figures(case: Case, stopwatch: Stopwatch) -> dict[str, Any]:
         clock_mhz, throttling = conditions(case.target.device)
+        round_clock = HOST if case.target.device in on_host_clock else DEVICE
+        share, cause = stopwatch.disturbance.worst() or (None, None)
         fields = {
             "samples_ms": stopwatch.samples_ms,
+            "clock": clock_of(stopwatch),
+            "round_medians_ms": [round_medians(stopwatch, round_clock)],
+            "round_clock": round_clock,
+            "disturbance": share,
+            "disturbed_by": cause,
             "iterations": stopwatch.iterations,
             "wall_ms": stopwatch.wall_ms / stopwatch.iterations,
             "stopped_by": stopwatch.stopped_by,
@@ -69,7 +83,15 @@ def time_cases(
             fields |= {"yardstick": yardstick.name, "yardstick_gflops": [yardstick.gflops()]}
         return fields
 
-    return [
-        {} if stopwatch.stopped_by == "fault" else figures(case, stopwatch)
-        for case, stopwatch in zip(cases, stopwatches, strict=True)
-    ]
+    return [{} if each.stopped_by == "fault" else figures(case, each) for case, each in pairs]
+
+
+def clock_of(stopwatch: Stopwatch) -> str:
+    """A contender that has no device clock, or whose clock failed, gives the host's time twice."""
+    by_host = [sample.ms == sample.wall_ms for turn in stopwatch.turns for sample in turn]
+    return HOST if 2 * sum(by_host) > len(by_host) else DEVICE
+
+
+def round_medians(stopwatch: Stopwatch, clock: str) -> list[float]:
+    turns = ([s.wall_ms if clock == HOST else s.ms for s in turn] for turn in stopwatch.turns)
+    return [float(f"{statistics.median(turn):.6g}") for turn in turns if turn]

@@ -5,11 +5,12 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from jmbench.contender import Sample
+from jmbench.runner.measuring.disturbance import Disturbance
 from jmbench.runner.measuring.statistics import StopRule
 
 SAMPLE_MS = 2.0  # quick kernels run this long for one sample
@@ -35,17 +36,28 @@ class Stopwatch:
     is_reference: bool = False  # takes one sample a round, for as long as the others run
 
     samples_ms: list[float] = field(default_factory=list)
+    turns: list[list[Sample]] = field(default_factory=list)
+    disturbance: Disturbance = field(default_factory=Disturbance)
     iterations: int = 0
     wall_ms: float = 0.0
     spent_s: float = 0.0
-    rounds: int = 0
     estimate_ms: float = 0.0
     stopped_by: str | None = None
 
+    @property
+    def rounds(self) -> int:
+        return len(self.turns)
+
 
 class Timer:
-    def __init__(self, rule: StopRule, iterations: int | None = None) -> None:
-        self._rule, self._iterations = rule, iterations
+    def __init__(
+        self,
+        rule: StopRule,
+        iterations: int | None = None,
+        hand_over: Callable[[bool], bool] | None = None,
+    ) -> None:
+        """`hand_over` gives another jmbench a round, and says whether it wants more of them."""
+        self._rule, self._iterations, self._hand_over = rule, iterations, hand_over
         self._busy_pool: str | None = "unknown"
 
     def warm_up(self, stopwatch: Stopwatch) -> None:
@@ -63,23 +75,34 @@ class Timer:
             stopwatch for stopwatch in stopwatches if not stopwatch.is_reference
         )
         references = [stopwatch for stopwatch in stopwatches if stopwatch.is_reference]
-        while running := [stopwatch for stopwatch in order if not stopwatch.stopped_by]:
+        while self.wait_for_round(self._wants_more(order)):
             for stopwatch in (*references, *order):
                 if not stopwatch.stopped_by:
-                    self._take_turn(stopwatch)
+                    self._wait_for_other_pools(stopwatch)
+                    watching = stopwatch.disturbance.watching
+                    with watching() if stopwatch.thread_pool else contextlib.nullcontext():
+                        self._take_turn(stopwatch)
             order.rotate(-1)  # a GPU at its power limit is faster for whichever goes first
-            # One that is sure runs on while another is not, so that both see the same drift.
-            running = [stopwatch for stopwatch in running if not stopwatch.stopped_by]
-            if not self._iterations and all(self._is_tight(stopwatch) for stopwatch in running):
-                for stopwatch in running:
-                    stopwatch.stopped_by = "interval"
+        for stopwatch in order:
+            stopwatch.stopped_by = stopwatch.stopped_by or "interval"
+
+    def wait_for_round(self, wants_more: bool) -> bool:
+        """Whether there is to be another."""
+        if self._hand_over is None:
+            return wants_more
+        wait_for_idle_threads()
+        return self._hand_over(wants_more) or wants_more
+
+    def _wants_more(self, stopwatches: Iterable[Stopwatch]) -> bool:
+        """One that is sure runs on while another is not, so that both see the same drift."""
+        running = (stopwatch for stopwatch in stopwatches if not stopwatch.stopped_by)
+        return any(self._iterations or not self._is_tight(stopwatch) for stopwatch in running)
 
     def _take_turn(self, stopwatch: Stopwatch) -> None:
-        self._wait_for_other_pools(stopwatch)
         if not stopwatch.cold and stopwatch.estimate_ms < LONGEST_LED_IN_MS:
             # Wakes its threads, and brings back what the others pushed out of the caches.
             stopwatch.sample(math.ceil(LEAD_IN_S * 1e3 / stopwatch.estimate_ms))
-        stopwatch.rounds += 1
+        stopwatch.turns.append([])
         start = time.perf_counter()
         turn_s = 0.0 if stopwatch.is_reference else min(TURN_S, self._rule.budget_s * TURN_SHARE)
         quota = math.inf
@@ -92,6 +115,7 @@ class Timer:
                 stopwatch.stopped_by = "fault"
                 return
             stopwatch.samples_ms.append(float(f"{sample.ms:.6g}"))
+            stopwatch.turns[-1].append(sample)
             stopwatch.iterations += count
             stopwatch.wall_ms += sample.wall_ms * count
             if time.perf_counter() - start >= turn_s:

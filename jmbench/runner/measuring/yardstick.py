@@ -1,4 +1,4 @@
-"""Fixed work that shows how fast the CPU is at the moment, so that `compare` can divide that out.
+"""Fixed work that shows how fast the CPU is at the moment, which a virtual machine may not tell.
 
 It is NumPy's code, which the SYCL compiler and runtime under test have no part in.
 """

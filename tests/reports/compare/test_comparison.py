@@ -1,6 +1,5 @@
-import random
+import dataclasses
 import statistics
-from collections import Counter
 
 import pytest
 from made_up import peer, record, run
@@ -10,7 +9,7 @@ from jmbench.reports.compare.comparison import compare_files, compare_runs
 from jmbench.reports.compare.comparison_table import render_comparison
 from jmbench.reports.compare.gate import make_gate
 from jmbench.reports.frame import to_frame
-from jmbench.results import save_run
+from jmbench.results import flat_fields, save_run
 
 QUIET = [1.0, 1.01, 0.99, 1.005, 0.995]
 SLOW = [ms * 1.25 for ms in QUIET]
@@ -148,67 +147,127 @@ def test_files_and_frames_give_the_same_frame(tmp_path):
     assert frame.equals(compare_files(to_frame([base]), to_frame([new])))
 
 
-def busy_record(rng, factor=1.0, load=2.0, processes=5):
-    """Other work slows all but a few samples, by an amount that differs from process to process."""
-
-    def sample(level):
-        slowed = 1 if rng.random() < 0.05 else 1 + level * rng.uniform(0.2, 1.8)
-        return factor * rng.uniform(1, 1.05) * slowed
-
-    levels = [load * rng.lognormvariate(0, 0.5) for _ in range(processes)]
-    samples = [[sample(level) for _ in range(100)] for level in levels]
-    pooled = [ms for process in samples for ms in process]
-    return record([statistics.median(process) for process in samples], samples_ms=pooled)
-
-
-def busy_verdicts(base, new):
-    rng = random.Random(4)
-    pairs = (([busy_record(rng, **base)], [busy_record(rng, **new)]) for _ in range(100))
-    return Counter(verdicts(compare(*pair))[0] for pair in pairs)
-
-
-def test_on_a_busy_machine_the_fastest_samples_show_a_slow_down():
-    assert busy_verdicts({}, {"factor": 1.25})["slower"] >= 90
-    assert busy_verdicts({}, {})["slower"] == 0
-    rng = random.Random(5)
-    comparison = compare([busy_record(rng)], [busy_record(rng, factor=1.25)])
-    assert comparison.outcomes[0].ratio == pytest.approx(1.25, rel=0.01)
-    assert "the fastest samples are compared" in render_comparison(comparison)
-
-
-def test_medians_that_grow_over_the_same_fastest_sample_are_unsure():
-    assert busy_verdicts({"load": 0.1}, {"load": 5}) == {"unsure": 100}
-
-
-@pytest.mark.parametrize(("step", "verdict"), [(0.002, "slower"), (0.05, "unsure")])
-def test_a_fastest_sample_counts_only_if_others_come_close(step, verdict):
-    samples = [1.3 + step * rank for rank in range(10)] + [5.0] * 90
-    new = record([5 * ms for ms in QUIET], samples_ms=samples)
-    assert verdicts(compare([busy_record(random.Random(6))], [new])) == [verdict]
-
-
-def test_one_busy_process_a_side_is_still_unsure():
-    assert busy_verdicts({"processes": 1}, {"processes": 1, "factor": 1.25}) == {"unsure": 100}
-
-
 def beside_yardstick(factor=1.0, machine=1.0, name="NumPy 2 on 2 threads"):
     times = [ms * factor / machine for ms in QUIET]
     return record(times, yardstick=name, yardstick_gflops=[100 * machine] * 5)
 
 
 @pytest.mark.parametrize(
-    ("new", "options", "basis", "verdict"),
+    ("new", "options", "verdict"),
     [
-        (beside_yardstick(), {}, "yardstick", "same"),
-        (beside_yardstick(machine=0.8), {}, "yardstick", "unsure"),
-        (beside_yardstick(1.25, machine=0.8), {}, "yardstick", "slower"),
-        (beside_yardstick(1.25, machine=1.15), {}, "yardstick", "slower"),
-        (beside_yardstick(1.25, machine=1.25), {}, "yardstick", "unsure"),
-        (beside_yardstick(machine=0.8), {"relative_to": "none"}, "median", "slower"),
-        (beside_yardstick(machine=0.8, name="NumPy 3 on 2 threads"), {}, "median", "slower"),
-        (record(SLOW), {}, "median", "slower"),
+        (beside_yardstick(), {}, "same"),
+        (beside_yardstick(machine=0.8), {}, "unsure"),
+        (beside_yardstick(1.25, machine=0.8), {}, "slower"),
+        (beside_yardstick(1.25, machine=1.15), {}, "slower"),
+        (beside_yardstick(1.25, machine=1.25), {}, "unsure"),
+        (beside_yardstick(machine=0.8), {"relative_to": "none"}, "slower"),
+        (beside_yardstick(machine=0.8, name="NumPy 3 on 2 threads"), {}, "slower"),
+        (record(SLOW), {}, "slower"),
     ],
 )
-def test_a_yardstick_tells_a_slower_machine_from_a_slower_case(new, options, basis, verdict):
+def test_a_yardstick_tells_a_slower_machine_from_a_slower_case(new, options, verdict):
     (outcome,) = compare([beside_yardstick()], [new], **options).outcomes
-    assert (outcome.basis, outcome.verdict) == (basis, verdict)
+    assert outcome.verdict == verdict
+    assert ("the machine's own speed" in (outcome.reason or "")) == (verdict == "unsure")
+
+
+BUSY = record([1.75 * ms for ms in QUIET], disturbance=0.5, disturbed_by="a CPU quota")
+
+
+@pytest.mark.parametrize(("base", "new", "side"), [(GOOD, BUSY, "new run"), (BUSY, GOOD, "base")])
+def test_a_disturbed_side_is_unsure_with_the_reason(base, new, side):
+    comparison = compare([base], [new])
+    assert (verdicts(comparison), comparison.exit_status) == (["unsure"], 0)
+    reason = f"a CPU quota kept a thread of the {side} off its core 50% of the time"
+    assert reason in " ".join(render_comparison(comparison).split())
+
+
+def test_times_by_two_clocks_are_unsure():
+    (outcome,) = compare([record(QUIET, clock="device")], [record(SLOW, clock="host")]).outcomes
+    assert outcome.verdict == "unsure" and "by the host's" in outcome.reason
+
+
+def nights(factors, host=None, first=1):
+    """A run for each factor, a minute apart."""
+    return [
+        run(
+            record([factor * ms for ms in QUIET]),
+            run_id=f"{host}{night}",
+            time=f"2026-03-01T10:{night:02}:00Z",
+            host=host,
+        )
+        for night, factor in enumerate(factors, first)
+    ]
+
+
+def test_a_history_leaves_out_its_disturbed_runs():
+    history = [*nights([1] * 3), run(BUSY, day=2)]
+    assert verdicts(compare_runs(history, [run(record(SLOW), day=3)])) == ["slower"]
+
+
+def test_a_history_follows_a_gain():
+    *history, new = nights([2] * 30 + [1] * 10 + [1.2])
+    assert verdicts(compare_runs(history, [new])) == ["slower"]
+
+
+@pytest.mark.parametrize(("steady", "caught_from"), [(10, 3), (1, 5)])
+def test_a_creep_is_slower_and_stays_so(steady, caught_from):
+    runs = nights([1] * steady + [1.03**night for night in range(1, 31)])
+    found = [verdicts(compare_runs(runs[:i], [runs[i]]))[0] for i in range(steady, len(runs))]
+    assert found[0] != "slower"
+    assert set(found[caught_from - 1 :]) == {"slower"}
+
+
+FLEET = [*nights([1] * 6, "a"), *nights([1.3] * 6, "b"), *nights([1.6] * 6, "c")]
+
+
+def test_each_host_is_judged_by_its_own_history():
+    tonight = [*nights([1.3], "a", 9), *nights([1.3], "b", 9), *nights([1.6], "c", 9)]
+    comparison = compare_runs(FLEET, tonight)
+    found = [(outcome.host, outcome.verdict) for outcome in comparison.outcomes]
+    assert found == [("a", "slower"), ("b", "same"), ("c", "same")]
+    assert "Mixed" not in render_comparison(comparison)
+    frame = compare_files(to_frame(FLEET), to_frame(tonight[:1]))
+    assert (frame["verdict"].item(), frame["ratio"].item()) == ("slower", pytest.approx(1.3))
+
+
+def test_a_host_with_no_history_is_told_that_its_base_is_mixed():
+    text = render_comparison(compare_runs(FLEET, nights([1.3], "d", 9)))
+    assert "Mixed hosts: the base is from a, b, c" in text
+
+
+def test_what_only_another_host_runs_is_not_missing():
+    history = [run(GOOD, host="a"), run(GOOD, record(size=64), day=2, host="b")]
+    assert verdicts(compare_runs(history, [run(GOOD, day=3, host="a")])) == ["same"]
+
+
+MOODS = [[1.0, 1.6, 1.1], [2.0, 1.2, 1.9], [1.0, 1.0, 1.4], [1.7, 1.8, 1.7], [1.2, 1.0, 1.1]]
+
+
+def in_turns(factor, disturbance=0.0):
+    rounds = [[factor * ms for ms in process] for process in MOODS]
+    medians = list(map(statistics.median, rounds))
+    return record(medians, round_medians_ms=rounds, disturbance=disturbance)
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "verdict"),
+    [
+        (in_turns(1), in_turns(1), "same"),
+        (in_turns(1), in_turns(1.1), "slower"),
+        (in_turns(1, disturbance=0.4), in_turns(1.1, disturbance=0.42), "slower"),
+        (in_turns(1), in_turns(1.1, disturbance=0.4), "unsure"),
+    ],
+)
+def test_taking_turns_cancels_what_both_sides_met(base, new, verdict):
+    both = run(dataclasses.replace(new, base=flat_fields(base)))
+    frame = compare_files(to_frame([both]))
+    assert (frame["verdict"].item(), frame["basis"].item()) == (verdict, "paired")
+    assert frame["ratio"].item() == pytest.approx(new.ms_per_iteration / base.ms_per_iteration)
+
+
+def test_a_run_with_a_base_of_its_own_is_not_paired_with_any_other():
+    new = dataclasses.replace(in_turns(1.1), base=flat_fields(in_turns(1)))
+    assert compare([in_turns(1.01)], [new]).outcomes[0].basis == "median"
+    with pytest.raises(InputError, match="needs BASE and NEW"):
+        compare_files(to_frame([run(GOOD)]))

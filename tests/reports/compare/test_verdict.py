@@ -1,3 +1,4 @@
+import itertools
 import math
 import random
 from collections import Counter
@@ -5,7 +6,7 @@ from collections import Counter
 import pytest
 from scipy import stats
 
-from jmbench.reports.compare.verdict import estimate_change, t_quantile
+from jmbench.reports.compare.verdict import estimate_change, fastest_stretch, paired_change
 
 QUIET = [1.0, 1.01, 0.99, 1.005, 0.995]
 
@@ -36,7 +37,7 @@ def test_the_threshold_says_what_matters():
 
 
 @pytest.mark.parametrize(
-    ("ms", "expected"), [(1, "unsure"), (1.4, "unsure"), (1.5, "slower"), (0.6, "faster")]
+    ("ms", "expected"), [(1, "unsure"), (1.5, "unsure"), (1.6, "slower"), (0.6, "faster")]
 )
 def test_one_process_a_side_shows_only_a_large_change(ms, expected):
     assert verdict([[1.0]], [[ms]]) == expected
@@ -46,39 +47,64 @@ def test_a_history_vouches_for_one_new_process():
     assert verdict([[ms] for ms in QUIET], [[1.15]]) == "slower"
 
 
-def test_only_recent_history_counts():
-    assert verdict([scaled(QUIET, 2)] * 30 + [QUIET] * 10, [scaled(QUIET, 1.2)]) == "slower"
-
-
-def test_one_disturbed_process_neither_makes_nor_hides_a_change():
+def test_one_slow_process_more_is_no_change():
+    assert verdict([[1, 1, 1, 1.3, 1.3]], [[1, 1, 1.3, 1.3, 1.3]]) == "unsure"
     assert verdict([QUIET], [[*QUIET[:4], 4.0]]) == "unsure"
-    assert verdict([[*QUIET[:4], 4.0]], [scaled(QUIET, 1.25)]) == "slower"
 
 
 def test_the_interval_is_welchs():
     base, new = [1.0, 1.04, 0.97, 1.02, 0.99], [1.2, 1.25, 1.17, 1.22, 1.19]
     logs = ([math.log(ms) for ms in side] for side in (new, base))
-    interval = stats.ttest_ind(*logs, equal_var=False).confidence_interval()
+    interval = stats.ttest_ind(*logs, equal_var=False).confidence_interval(0.98)
     change = estimate_change([base], [new])
     assert (change.low, change.high) == pytest.approx(list(map(math.exp, interval)), rel=0.002)
-
-
-@pytest.mark.parametrize("freedom", [1, 2, 4, 7, 10, 11, 15, 30, 1000])
-def test_the_t_quantile(freedom):
-    assert t_quantile(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.006)
 
 
 @pytest.mark.parametrize("noise", [0.01, 0.05, 0.2])
 def test_reruns_are_rarely_slower(noise):
     rng = random.Random(1)
     pairs = ([made_up_runs(rng, 1, noise=noise) for _ in range(2)] for _ in range(1000))
-    assert Counter(verdict(*pair) for pair in pairs)["slower"] <= (20 if noise > 0.1 else 2)
+    assert Counter(verdict(*pair) for pair in pairs)["slower"] <= (10 if noise > 0.1 else 2)
+
+
+@pytest.mark.parametrize(("share", "slow"), [*itertools.product([0.17, 0.3, 0.5], [1.3, 1.8])])
+def test_reruns_with_two_speeds_are_slower_at_most_once_in_a_hundred(share, slow):
+    rng = random.Random(4)
+
+    def side():
+        speeds = (slow if rng.random() < share else 1 for _ in range(5))
+        return [[speed * rng.lognormvariate(0, 0.01) for speed in speeds]]
+
+    assert sum(verdict(side(), side()) == "slower" for _ in range(4000)) <= 40
+
+
+def test_three_steady_processes_catch_a_tenth():
+    rng = random.Random(5)
+
+    def side(factor):
+        return [[factor * rng.lognormvariate(0, 0.005) for _ in range(3)]]
+
+    assert sum(verdict(side(1), side(1.1)) == "slower" for _ in range(1000)) >= 980
+
+
+def test_the_fastest_stretch_of_a_long_noisy_history_raises_few_false_alarms():
+    rng = random.Random(6)
+    histories = (made_up_runs(rng, 101, noise=0.02, drift=0.05) for _ in range(500))
+    found = (verdict(runs[fastest_stretch(runs[:-1])], runs[-1:]) for runs in histories)
+    assert Counter(found)["slower"] <= 5
+
+
+def test_the_paired_interval_is_students():
+    ratios = [1.08, 1.12, 1.1, 1.07, 1.13, 1.1]
+    interval = stats.ttest_1samp(list(map(math.log, ratios)), 0).confidence_interval(0.98)
+    change = paired_change([1, 2, 3, 1, 2, 3], ratios)
+    assert (change.low, change.high) == pytest.approx(list(map(math.exp, interval)), rel=0.001)
 
 
 def test_a_quarter_slower_is_caught():
     rng = random.Random(2)
     found = Counter(verdict(made_up_runs(rng, 1), made_up_runs(rng, 1, 1.25)) for _ in range(1000))
-    assert found["slower"] >= 970
+    assert found["slower"] >= 950
 
 
 def test_a_history_learns_the_drift_between_runs():

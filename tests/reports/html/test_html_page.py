@@ -82,3 +82,12 @@ def test_the_roofline_places_a_case_by_its_intensity():
 def test_history_starts_with_what_moved_most():
     runs = [run(record(1), record(ms, size=64), day=day) for day, ms in ((1, 1), (2, 3))]
     assert [plot.title for plot in charts.history_charts(runs)] == ["64x64x64", "512x512x512"]
+
+
+def test_each_host_has_its_own_history_and_the_rest_say_that_they_are_mixed():
+    runs = [run(record(ord(host)), day=day, host=host) for day, host in enumerate("ababcd", 1)]
+    found = {
+        chart.subtitle.partition(",")[0]: len(chart.series[0].points)
+        for chart in charts.history_charts(runs)
+    }
+    assert found == {"a": 2, "b": 2, "mixed hosts": 2}

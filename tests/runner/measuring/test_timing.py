@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import threading
+import types
 
 import numpy as np
 import pytest
@@ -13,8 +14,10 @@ from jmbench.problem import Problem
 from jmbench.runner.case import Case
 from jmbench.runner.measuring import timer as timer_module
 from jmbench.runner.measuring.figures import with_figures
-from jmbench.runner.measuring.statistics import StopRule, median_interval, summarise
+from jmbench.runner.measuring.job_timing import TimedCase, time_cases
+from jmbench.runner.measuring.statistics import StopRule, summarise
 from jmbench.runner.measuring.timer import Stopwatch, Timer
+from jmbench.runner.options import Options
 
 
 class Bench:
@@ -63,7 +66,7 @@ def test_steady_samples_stop_on_the_interval_and_noisy_ones_on_the_budget(bench)
     steady, noisy = bench.watch("steady", 3, 0.005), bench.watch("noisy", 3, 0.8)
     bench.measure([steady])
     bench.measure([noisy])
-    assert (steady.stopped_by, steady.rounds) == ("interval", 5)
+    assert (steady.stopped_by, steady.rounds) == ("interval", 6)
     assert noisy.stopped_by == "budget"
     assert 1 <= noisy.spent_s < 1.1
     assert not summarise([steady.samples_ms])["noisy"]
@@ -97,17 +100,41 @@ def test_a_fixed_count_is_exact(bench, count, ms):
     assert (watch.iterations, watch.stopped_by) == (count, "iterations")
 
 
-def test_the_interval_holds_the_true_median_95_times_in_100():
-    rng = np.random.default_rng(1)
-    for count in (10, 25, 200):
-        intervals = [median_interval(rng.lognormal(size=count).tolist()) for _ in range(1000)]
-        assert 0.92 <= np.mean([low <= 1 <= high for low, high in intervals]) <= 0.995
+@pytest.mark.parametrize("samples", [[1.0], [1.0, 1.1, 1.2]])
+def test_too_few_samples_have_no_interval(samples):
+    summary = summarise([samples])
+    assert (summary["ci_low_ms"], summary["ci_high_ms"], summary["noisy"]) == (None, None, None)
 
 
-def test_processes_that_disagree_widen_the_interval():
-    summary = summarise([[1.0] * 50, [1.0] * 50, [1.3] * 10])
-    assert summary["process_medians_ms"] == [1.0, 1.0, 1.3]
-    assert (summary["ms_per_iteration"], summary["ci_high_ms"]) == (1.0, 1.3)
+def test_one_slow_process_in_six_is_noisy():
+    summary = summarise([[1.16] * 50] * 5 + [[2.1] * 30])
+    assert summary["process_medians_ms"] == [1.16] * 5 + [2.1]
+    assert (summary["ms_per_iteration"], summary["noisy"]) == (1.16, True)
+
+
+def test_each_round_is_handed_over_with_idle_threads_until_neither_side_wants_more(bench):
+    def hand_over(wants_more):
+        bench.calls.append("other")
+        return bench.calls.count("other") <= 9
+
+    watch, timer = bench.watch("a", 3), Timer(StopRule(1.0), hand_over=hand_over)
+    timer.warm_up(watch)
+    bench.calls.clear()
+    timer.measure([watch])
+    assert bench.turns == ["idle", "other", "a"] * 9 + ["idle", "other"]
+
+
+@pytest.mark.parametrize(("peer_wall_ms", "clock", "ms"), [(3.0, "host", 2.5), (3.5, "device", 2)])
+def test_the_rounds_of_a_job_share_one_clock(peer_wall_ms, clock, ms):
+    case = Case(Problem(8, 8, 8), target_of())
+    timed = [
+        TimedCase(case, lambda *_: Sample(2.0, 2.5)),
+        TimedCase(case, lambda *_: Sample(3.0, peer_wall_ms)),
+    ]
+    ceilings = types.SimpleNamespace(stopwatches=[], tflops=lambda case: None)
+    ours, peer = time_cases(timed, Options(iterations=6, min_time=1e-3), ceilings, list, bool)
+    assert (ours["clock"], set(ours["samples_ms"]), peer["clock"]) == ("device", {2.0}, clock)
+    assert (ours["round_clock"], ours["round_medians_ms"]) == (clock, [[ms] * 6])
 
 
 def figures(problem, ms, **peaks):
@@ -128,6 +155,29 @@ def test_rates_and_the_place_on_the_roofline():
     assert (record.peak_fraction, record.bound_by) == (pytest.approx(0.5), "compute")
     skinny = dataclasses.replace(square, m=1)
     assert figures(skinny, 0.5, peak_tflops=0.2, peak_gbps=10.0).bound_by == "memory"
+
+
+def test_a_share_above_the_measured_peak_is_withheld():
+    record = figures(Problem(1000, 1000, 1000), 20.0, peak_tflops=0.043, peak_gbps=10.0)
+    assert (record.status, record.peak_fraction, record.bound_by) == ("passed", None, None)
+    assert "it beat the probe" in record.note
+
+
+@pytest.mark.parametrize(("launch_ms", "bound_by"), [(10.5, "launch"), (9.5, "compute")])
+def test_a_case_that_is_mostly_launch_says_so(launch_ms, bound_by):
+    peaks = {"peak_tflops": 0.2, "peak_gbps": 10.0, "launch_ms": launch_ms}
+    record = figures(Problem(1000, 1000, 1000), 20.0, **peaks)
+    assert (record.launch_ms, record.bound_by) == (launch_ms, bound_by)
+
+
+@pytest.mark.parametrize(
+    ("shares", "is_marked"), [([0.5], True), ([0, 0.5, 0.4], True), ([0, 0.5, 0], False)]
+)
+def test_a_case_is_disturbed_and_noisy_if_half_its_processes_were(shares, is_marked):
+    case, timing = Case(Problem(8, 8, 8), target_of()), {"samples_ms": [1.0] * 9, "iterations": 9}
+    processes = [case.record("passed", **timing, disturbance=s, disturbed_by="x") for s in shares]
+    record = with_figures(case, processes)
+    assert (record.disturbed_by == "x", record.noisy) == (is_marked, is_marked)
 
 
 def test_a_busy_thread_is_seen_and_an_ended_one_is_not():
