@@ -4,18 +4,21 @@ import dataclasses
 import functools
 import hashlib
 import json
+import os
 import re
 import shlex
 import shutil
-import subprocess
 import tempfile
+import time
 from pathlib import Path
+from typing import Any
 
 from jmbench.backends import runtime
 from jmbench.backends.installed import build_info, device_code_dir
 from jmbench.cache import cache_dir
 from jmbench.errors import InputError, UnavailableError
 from jmbench.kernels.catalogue import Kernel, Recipe, parse_kernel
+from jmbench.kernels.isolation import NoAnswerError, call_isolated, run_compiler
 from jmbench.toolchain import cuda
 from jmbench.toolchain.compiler import find_toolchain, stamp_of, version_of
 from jmbench.toolchain.description import describe_library
@@ -23,17 +26,20 @@ from jmbench.toolchain.downloads import announce
 
 LIBRARY = "kernel.so"
 DESCRIPTION = "kernels.json"
+# The digests of what a build made, and of the user's files that the compiler read for it.
+MANIFEST = "manifest.json"
+DESCRIBING_S = 10.0
 
 
 @functools.cache
 def build(recipe: Recipe) -> list[Kernel]:
     """A cached library needs no compiler, so the cache can be carried to another machine."""
-    folder = cache_dir() / "kernels" / _fingerprint(recipe)
-    if not (folder / DESCRIPTION).exists():
-        try:
-            _compile_into(folder, recipe)
-        except OSError as error:
-            raise UnavailableError(f"cannot build in {folder.parent}: {error.strerror}") from error
+    cache, key = cache_dir() / "kernels", _fingerprint(recipe)
+    try:
+        current = (each for each in cache.glob(f"{key}-*") if _is_current(each, recipe))
+        folder = next(current, None) or _compile(recipe, cache, key)
+    except OSError as error:
+        raise UnavailableError(f"cannot build in {cache}: {error.strerror}") from error
     entries = json.loads((folder / DESCRIPTION).read_text())
     return [dataclasses.replace(parse_kernel(entry, folder), recipe=recipe) for entry in entries]
 
@@ -58,8 +64,16 @@ def compiler_command(for_spirv: bool = True) -> list[str]:
     return [str(compiler), *shlex.split(f"{flags} {built['kernel_flags']} {extra}")]
 
 
-def users_sources(path: Path) -> list[Path]:
-    """A user's file, and the headers that it includes from beside itself."""
+def users_sources(kernel: Kernel) -> list[Path]:
+    """The user's file that a kernel was built from, and then every header of theirs."""
+    if not (kernel.recipe and (path := kernel.recipe.users_file)):
+        return []
+    names = json.loads(kernel.library.with_name(MANIFEST).read_text())["read"]
+    return list(dict.fromkeys((path.parent / name).resolve() for name in (path.name, *names)))
+
+
+def _named_sources(path: Path) -> list[Path]:
+    """The compiler lists what it read, but not a header that would be found if it were there."""
     found = [path.resolve()]
     for source in found:
         names = re.findall(rb'^\s*#\s*include\s*"([^"\n]+)"', source.read_bytes(), re.M)
@@ -77,20 +91,40 @@ def _fingerprint(recipe: Recipe) -> str:
     flags = (built["kernel_flags"], built["extra_flags"], recipe.cuda_architecture)
     digest = hashlib.sha256(repr([recipe.text, built["version"], stamp, *flags]).encode())
     sources = sorted(include_dir().rglob("*pp"))
-    for source in sources + (users_sources(recipe.users_file) if recipe.users_file else []):
+    for source in sources + (_named_sources(recipe.users_file) if recipe.users_file else []):
         digest.update(hashlib.sha256(source.read_bytes()).digest())
     return digest.hexdigest()[:24]
 
 
-def _compile_into(folder: Path, recipe: Recipe) -> None:
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _home(recipe: Recipe) -> Path:
+    return recipe.users_file.parent if recipe.users_file else Path()
+
+
+def _is_current(folder: Path, recipe: Recipe) -> bool:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text())
+        return all(
+            _digest(base / name) == digest
+            for base, part in ((_home(recipe), "read"), (folder, "made"))
+            for name, digest in manifest[part].items()
+        )
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return False
+
+
+def _compile(recipe: Recipe, cache: Path, key: str) -> Path:
     command = [*compiler_command(for_spirv=not recipe.cuda_architecture), "-I", str(include_dir())]
     what = recipe.users_file or "a kernel for that sub-group block"
     if recipe.users_file:
         command += ["-iquote", str(recipe.users_file.parent)]
     announce(f"compiling {what}")
-    folder.parent.mkdir(parents=True, exist_ok=True)
+    cache.mkdir(parents=True, exist_ok=True)
     # Built aside and then renamed, so that no run sees half of it.
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+    with tempfile.TemporaryDirectory(dir=cache) as scratch:
         unit, saved, made = (Path(scratch) / name for name in ("jmbench_unit.cpp", "saved", "made"))
         unit.write_text(recipe.text)
         saved.mkdir()
@@ -100,19 +134,50 @@ def _compile_into(folder: Path, recipe: Recipe) -> None:
         command += ["-fPIC", "-shared", "-fvisibility=hidden"]
         command += [f"{build_info()['save_code_option']}{saved}"]
         command += [str(unit), "-o", str(made / LIBRARY)]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        # Unlike -MD's file, this one is added to by the host's pass and by the device's.
+        headers, started = Path(scratch) / "headers", time.time()
+        command += ["-Xclang", "-header-include-file", "-Xclang", str(headers)]
+        done = run_compiler(command, Path(scratch))
         if done.returncode:
             raise InputError(f"{what} did not compile:\n{(done.stdout + done.stderr).rstrip()}")
         if done.stderr.strip():
             announce(f"the compiler said:\n{done.stderr.rstrip()}")
-        try:
-            entries = describe_library(runtime.native(), made / LIBRARY, saved)
-        except RuntimeError as error:
-            cause = str(error).removeprefix(f"{made / LIBRARY}: ")
-            raise InputError(
-                f"{what} does not load ({cause}); does it end in JM_EXPORT_KERNELS?"
-            ) from error
-        (made / DESCRIPTION).write_text(json.dumps(entries))
-        if not (folder / DESCRIPTION).exists():  # or a parallel run has just built the same
+        (made / DESCRIPTION).write_text(json.dumps(_describe(made / LIBRARY, saved, what)))
+        read = _digests_of_headers(headers, recipe, started) if recipe.users_file else {}
+        files = filter(Path.is_file, made.rglob("*"))
+        digests = {str(file.relative_to(made)): _digest(file) for file in files}
+        (made / MANIFEST).write_text(json.dumps({"read": read, "made": digests}))
+        folder = cache / f"{key}-{hashlib.sha256(json.dumps(read).encode()).hexdigest()[:16]}"
+        if not _is_current(folder, recipe):  # or a parallel run has just built the same
             shutil.rmtree(folder, ignore_errors=True)
             made.rename(folder)
+    return folder
+
+
+def _describe(library: Path, saved: Path, what: object) -> list[dict[str, Any]]:
+    describe = functools.partial(describe_library, runtime.native(), library, saved)
+    try:
+        try:
+            return call_isolated(describe, DESCRIBING_S)
+        except NoAnswerError:  # a fault in `plan` is for a case to report
+            return call_isolated(functools.partial(describe, plans=False), DESCRIBING_S)
+    except NoAnswerError as error:
+        cause = str(error).removeprefix(f"{library}: ")
+        hint = "; does it end in JM_EXPORT_KERNELS?" if "jmbench_kernels" in cause else ""
+        raise InputError(f"{what} does not load ({cause}){hint}") from error
+
+
+def _digests_of_headers(listing: Path, recipe: Recipe, started: float) -> dict[str, str]:
+    """By their paths from the user's folder, so that it can move. Ours are in the fingerprint."""
+    digests = {}
+    for line in sorted(set(os.fsdecode(listing.read_bytes()).splitlines())):
+        path = Path(re.sub(r"\\(.)", r"\1", line))
+        if not (path.is_relative_to(include_dir()) or path.is_relative_to(listing.parent)):
+            name = (
+                path.relative_to(_home(recipe))
+                if path.is_relative_to(_home(recipe))
+                else path.absolute()
+            )
+            was_edited_meanwhile = started < path.stat().st_mtime < time.time()
+            digests[str(name)] = "" if was_edited_meanwhile else _digest(path)
+    return digests

@@ -1,6 +1,7 @@
 """Kernels that are compiled on demand: a user's own, and ours at another sub-group block."""
 
 import dataclasses
+import os
 from pathlib import Path
 
 from jmbench.backends.device import Tile
@@ -19,7 +20,7 @@ HOPPER = 90
 
 
 def file_recipe(path: Path, family: str, emulated: bool, architecture: str = "") -> Recipe:
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on too long a name)
         raise InputError(f"--kernel-file: there is no file {path}")
     if set(path.name) & set('"\n'):
         raise InputError(f"--kernel-file: C++ cannot include a file named {path.name!r}")

@@ -9,8 +9,11 @@ from typing import assert_never
 from jmbench.backends import native, runtime
 from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.defaults import Blocking
+from jmbench.kernels.isolation import NoAnswerError, call_isolated
 from jmbench.kernels.target import Target
 from jmbench.problem import Epilogue, Problem
+
+SIZING_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,29 @@ def plan(
     limits = native.Device(model.compute_units, model.max_group_size, model.local_bytes)
     kernel = _library(choice.kernel.library)[choice.kernel.index]
     return kernel.plan(request, limits, choice.preferred, choice.fixed, buffers or {})
+
+
+@dataclass(frozen=True)
+class Sizing:
+    refusal: str | None = None
+    weights_bytes: int = 0
+    scratch_bytes: int = 0
+
+
+def sizing(choice: Choice, problem: Problem, target: Target) -> Sizing:
+    """Safe outside a worker. A user's `plan` that gives no answer is left for its case to meet."""
+
+    def ask() -> Sizing:
+        planned = plan(choice, problem, target)
+        return Sizing(planned.refusal, planned.weights_bytes, planned.scratch_bytes)
+
+    if not choice.kernel.recipe:
+        return ask()
+    runtime.native()  # loaded once, and not in every fork
+    try:
+        return call_isolated(ask, SIZING_S)
+    except NoAnswerError:
+        return Sizing()
 
 
 def _native_epilogue(activation: Epilogue) -> "native.Epilogue":

@@ -11,8 +11,13 @@ PLAIN_FIELDS = (
 )
 
 
-def describe_library(native: Any, library: Path, saved_code: Path) -> list[dict[str, Any]]:
-    """`native` is the module, and `saved_code` the folder that -save-offload-code was given."""
+def describe_library(
+    native: Any, library: Path, saved_code: Path, plans: bool = True
+) -> list[dict[str, Any]]:
+    """`native` is the module, and `saved_code` the folder that -save-offload-code was given.
+
+    Without `plans`, no kernel's `plan` is called, and local memory is left at 0.
+    """
     folder = library.with_suffix("")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -42,7 +47,7 @@ def describe_library(native: Any, library: Path, saved_code: Path) -> list[dict[
             "index": index,
             "entry": kernel.entry,
             "code": file_with(kernel.entry),
-            "local_bytes": _local_bytes(native, kernel),
+            "local_bytes": _local_bytes(native, kernel) if plans else 0,
         }
         for index, kernel in enumerate(native.load_kernels(str(library)))
     ]

@@ -33,7 +33,7 @@ def write_reproducer(file: str, case: str, out: Path) -> str:
     record = _find_record(run.results, case, file)
     kernel = _find_kernel(record, run.environment)
     recipe = kernel.recipe or custom.instance_recipe(kernel)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+    if os.path.exists(out) and (not out.is_dir() or any(out.iterdir())):  # noqa: PTH110
         raise InputError(f"{out} is not an empty folder")
 
     sycl_libraries = Path(build_info()["sycl_library"]).parent
@@ -42,7 +42,7 @@ def write_reproducer(file: str, case: str, out: Path) -> str:
         shutil.copytree(building.include_dir(), out / "include")
         shutil.copytree(kernel.library.with_suffix(""), out / "device_code")
         if recipe.users_file:
-            command += ["-iquote", str(_copy_users_sources(recipe.users_file, out))]
+            command += ["-iquote", str(_copy_users_sources(kernel, out))]
         line = shlex.join([*command, "repro.cpp", "kernel.cpp", "-o", "repro"])
         index = kernel.index if recipe.users_file else 0
         files = {
@@ -97,9 +97,9 @@ def _find_kernel(record: Record, environment: Environment) -> Kernel:
     return found[0]
 
 
-def _copy_users_sources(users_file: Path, out: Path) -> Path:
+def _copy_users_sources(kernel: Kernel, out: Path) -> Path:
     """Keeps their places relative to each other. Returns the main file's folder, within `out`."""
-    sources = building.users_sources(users_file)
+    sources = building.users_sources(kernel)
     root = Path(os.path.commonpath([source.parent for source in sources]))
     for source in sources:
         copy = out / "source" / source.relative_to(root)

@@ -9,8 +9,9 @@ from pathlib import Path
 from jmbench.backends.device import Tile
 from jmbench.backends.discovery import find_devices
 from jmbench.errors import InputError, UnavailableError, UnsupportedError
+from jmbench.kernels.building import build
 from jmbench.kernels.custom import choose_from_file, target_for_file, with_sub_group_block
-from jmbench.kernels.planning import Choice, plan
+from jmbench.kernels.planning import Choice, sizing
 from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
 from jmbench.kernels.tuning import Tuning
@@ -26,6 +27,7 @@ from jmbench.runner.planning.problems import list_problems
 
 def list_jobs(options: Options) -> list[Job]:
     """This shard's jobs. Raises if no case of the whole sweep can run."""
+    build.cache_clear()  # a file may have been edited since this process last ran it
     problems = list_problems(options)
     sweep = _Sweep(options)
     targets = find_targets(options)
@@ -142,7 +144,7 @@ class _Sweep:
             reason = (
                 f"{kernel.name} has no {unknown[0]}; choose from {', '.join(['sg', *kernel.knobs])}"
             )
-        elif refusal := plan(choice, blank.problem, blank.target).refusal:
+        elif refusal := sizing(choice, blank.problem, blank.target).refusal:
             reason = f"{kernel.name}: {refusal}"
         else:
             return None
