@@ -31,7 +31,7 @@ class Operands:
 @dataclass(frozen=True)
 class Output:
     values: Array  # (batch, m, n)
-    guards_intact: bool = True
+    trespass: str | None = None  # what it wrote that it should have left alone
 
 
 @dataclass(frozen=True)
@@ -81,4 +81,5 @@ def between_guards(guarded: Array, dtype: Any, shape: tuple[int, ...]) -> Output
     """Reads an output from bytes that hold a guard band on each side of it."""
     bands = (guarded[:GUARD_BYTES], guarded[-GUARD_BYTES:])
     values = guarded[GUARD_BYTES:-GUARD_BYTES].view(dtype).reshape(shape)
-    return Output(values, all(bool((band == POISON).all()) for band in bands))
+    is_intact = all((band == POISON).all() for band in bands)
+    return Output(values, None if is_intact else "wrote outside the output")

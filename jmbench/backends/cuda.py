@@ -31,9 +31,10 @@ class CudaBuffer:
         target = self.address + offset
         self._context.finish("cuMemcpyHtoDAsync", target, data.ctypes.data, data.nbytes)
 
-    def read(self) -> Array:
-        data = np.empty(self._size, np.uint8)
-        self._context.finish("cuMemcpyDtoHAsync", data.ctypes.data, self.address, self._size)
+    def read(self, offset: int = 0, size: int | None = None) -> Array:
+        data = np.empty(self._size - offset if size is None else size, np.uint8)
+        source = self.address + offset
+        self._context.finish("cuMemcpyDtoHAsync", data.ctypes.data, source, data.nbytes)
         return data
 
     def fill(self, byte: int) -> None:

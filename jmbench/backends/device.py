@@ -88,8 +88,8 @@ class Buffer(Protocol):
     def write(self, data: Array, offset: int = 0) -> None:
         """Copies a flat array of bytes in."""
 
-    def read(self) -> Array:
-        """A copy of all of it, as a flat array of bytes."""
+    def read(self, offset: int = 0, size: int | None = None) -> Array:
+        """A copy of a part, by default all of it, as a flat array of bytes."""
 
     def fill(self, byte: int) -> None: ...
 

@@ -1,9 +1,11 @@
 """The CPU that this process runs on."""
 
+import contextlib
 import ctypes
 import functools
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,12 @@ from jmbench.contender import Array
 CPU0 = Path("/sys/devices/system/cpu/cpu0")
 ASSUMED_CACHE_BYTES = 32 << 20  # where sysfs does not say
 PRIVATE_CACHE_BYTES = 4 << 20  # at most, for each thread
+OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# The files of a limit and of what is in use, in version 2 and in version 1's memory controller.
+CGROUP_FILES = {
+    "": ("memory.max", "memory.current"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes"),
+}
 
 
 def cpu_name() -> str:
@@ -54,11 +62,23 @@ def last_level_cache_bytes() -> int:
 def available_memory() -> int:
     import psutil
 
-    available = int(psutil.virtual_memory().available)
-    limit = Path("/sys/fs/cgroup/memory.max")
-    if limit.exists() and (text := limit.read_text().strip()).isdigit():
-        return min(available, int(text))
-    return available
+    return min([int(psutil.virtual_memory().available), *_room_in_cgroups()])
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    """In this process's group and in each above it. Slurm and systemd set limits on the way."""
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []:
+        _, controller, path = line.split(":", 2)
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents) if controller in CGROUP_FILES else ():
+            folder = CGROUP_ROOT / controller / group
+            with contextlib.suppress(OSError, ValueError):  # it has no limit
+                limit, used = (int((folder / f).read_text()) for f in CGROUP_FILES[controller])
+                with contextlib.suppress(OSError):  # cached files give way
+                    pattern = rf"^{'total_' if controller else ''}(?:in)?active_file (\d+)"
+                    cached = re.findall(pattern, (folder / "memory.stat").read_text(), re.M)
+                    used -= sum(map(int, cached))
+                yield max(limit - used, 1)
 
 
 def keep_freed_memory() -> None:

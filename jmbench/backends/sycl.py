@@ -42,9 +42,11 @@ class SyclBuffer:
             self._queue._get_capsule(), self.address + offset, data.ctypes.data, data.nbytes
         )
 
-    def read(self) -> Array:
-        data = np.empty(self._memory.nbytes, np.uint8)
-        self._memory.copy_to_host(data)
+    def read(self, offset: int = 0, size: int | None = None) -> Array:
+        data = np.empty(self._memory.nbytes - offset if size is None else size, np.uint8)
+        native.copy(
+            self._queue._get_capsule(), data.ctypes.data, self.address + offset, data.nbytes
+        )
         return data
 
     def fill(self, byte: int) -> None:

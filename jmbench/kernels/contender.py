@@ -25,6 +25,9 @@ from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 from jmbench.workloads import workload_of
 
+PIECE_BYTES = 16 << 20  # of a buffer, on the host at once
+BUFFER_NAMES = {"a": "A", "b": "B", "v": "V", "weights": "packed weights"}
+
 
 class KernelContender:
     def __init__(
@@ -32,6 +35,7 @@ class KernelContender:
     ) -> None:
         self._problem, self._target, self._usm = problem, target, usm
         self._kernel = choice.kernel
+        self._inputs: dict[str, Array] = {}  # those that have not been read back yet
         self._load(choice)
         if (knob := choice.kernel.fall_back_knob) and "weights" in self._buffers:
             self._program.set_up()
@@ -58,6 +62,10 @@ class KernelContender:
                 buffer = self._buffers[name] = backend.allocate(size + 2 * GUARD_BYTES)
                 buffer.fill(0 if name == "scratch" else POISON)
                 spans[name] = (buffer.address + GUARD_BYTES, size)
+        self._spans = spans
+        if size := sizing.scratch_bytes:  # it starts as zeros, but its bands must show a zero too
+            for offset in (0, GUARD_BYTES + size):
+                self._buffers["scratch"].write(np.full(GUARD_BYTES, POISON, np.uint8), offset)
         self._write("watch", np.frombuffer(native.emulator_state(spans), np.uint8))
 
         start = time.perf_counter()
@@ -65,7 +73,8 @@ class KernelContender:
         self._jit_ms = (time.perf_counter() - start) * 1e3
 
     def prepare(self, operands: Operands) -> Terms:
-        for name, array in workload_of(self._problem).stored(self._problem, operands).items():
+        self._inputs = workload_of(self._problem).stored(self._problem, operands)
+        for name, array in self._inputs.items():
             self._write(name, array)
         pack_ms = self._program.set_up()
         packs = "weights" in self._buffers and not self._kernel.fall_back_knob
@@ -89,10 +98,32 @@ class KernelContender:
             raise RuleViolationError(f"{self._kernel.family} hardware would not run this: {rule}")
         problem = self._problem
         shape = workload_of(problem).output_shape(problem)
-        return between_guards(self._buffers["c"].read(), numpy_type(problem.out_dtype), shape)
+        output = between_guards(self._buffers["c"].read(), numpy_type(problem.out_dtype), shape)
+        return Output(output.values, output.trespass or self._overrun() or self._changed_input())
 
     def close(self) -> None:
         self._buffers.clear()
+        self._inputs = {}
+
+    def _overrun(self) -> str | None:
+        for name, (_, size) in self._spans.items():
+            if name in ("c", "watch"):
+                continue
+            for offset in (0, GUARD_BYTES + size):
+                if (self._buffers[name].read(offset, GUARD_BYTES) != POISON).any():
+                    return f"wrote outside its {BUFFER_NAMES.get(name, name)} buffer"
+        return None
+
+    def _changed_input(self) -> str | None:
+        """Once for each data set, as inputs may be large, and before a second launch undoes it."""
+        inputs, self._inputs = self._inputs, {}
+        for name, array in inputs.items():
+            given = array.reshape(-1).view(np.uint8)
+            for start in range(0, given.size, PIECE_BYTES):
+                part = given[start : start + PIECE_BYTES]
+                if (self._buffers[name].read(GUARD_BYTES + start, part.size) != part).any():
+                    return f"changed its input {BUFFER_NAMES.get(name, name)}"
+        return None
 
     def _note(self) -> str | None:
         dtype, kernel = self._problem.dtype, self._kernel
@@ -101,7 +132,7 @@ class KernelContender:
         return "; ".join(filter(None, [kernel.caveat, conversion, self._choice_note])) or None
 
     def _first_word(self, name: str) -> int:
-        return int(self._buffers[name].read()[GUARD_BYTES:][:4].view(np.int32)[0])
+        return int(self._buffers[name].read(GUARD_BYTES, 4).view(np.int32)[0])
 
     def _write(self, name: str, contiguous: Array) -> None:
         self._buffers[name].write(contiguous.reshape(-1).view(np.uint8), GUARD_BYTES)

@@ -23,6 +23,6 @@ def run_once(call: ArrayCall, options: Options) -> Array:
         contender.prepare(call.make_operands())
         contender.sample(1)
         output = contender.output()
-    if not output.guards_intact:
-        raise JmbenchError(f"{choice.kernel.name} wrote outside its output")
+    if output.trespass:
+        raise JmbenchError(f"{choice.kernel.name} {output.trespass}")
     return output.values.reshape(call.result_shape)

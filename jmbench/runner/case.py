@@ -8,7 +8,7 @@ from typing import Any
 from jmbench.contender import Contender
 from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.contender import KernelContender
-from jmbench.kernels.planning import Choice
+from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
 from jmbench.peers import all_peers, open_peer
 from jmbench.problem import DEFAULT_OP, Problem
@@ -53,6 +53,11 @@ class Case:
         if self.occurrence > 1:
             parts.append(f"#{self.occurrence}")
         return "/".join(parts)
+
+    def rehearse(self) -> None:
+        """Runs the kernel's host code alone, so that a hang in it is not taken for compilation."""
+        if self.choice:
+            plan(self.choice, self.problem, self.target)
 
     def open(self) -> Contender:
         if self.peer:
@@ -126,3 +131,4 @@ def settable(kernel: Kernel, blocking: str | None) -> dict[str, int]:
 class Job:
     cases: list[Case]
     options: Options
+    lost_probes: frozenset[str] = frozenset()  # those that have crashed or hung in this run

@@ -8,6 +8,7 @@ arrays.py     turns a user's arrays into an `ArrayCall`, for its function in `jm
 from __future__ import annotations
 
 import importlib
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -17,6 +18,8 @@ from jmbench.problem import Problem
 if TYPE_CHECKING:  # these need NumPy, which spelling a shape should not wait for
     from jmbench.contender import Array, Operands
     from jmbench.workloads.reference import Block
+
+MOST_KEPT_BYTES = 512 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +42,7 @@ class Workload:
     # How far a right element may be from the expected values, besides its block's slack.
     # The last argument is a peer's own bound for its activation.
     error_bound: Callable[[Problem, Array, bool, float | None], Array | float]
-    reference_bytes: Callable[[Problem], int]  # the host's memory for it, besides the operands
+    reference_bytes: Callable[[Problem], int]  # the host's memory, besides pieces of fixed size
 
     size_class: Callable[[Problem], str]  # what `shapes` selects by, in a table of defaults
     # Problems of one class share a tuning. Users' files keep these names, so they must not change.
@@ -50,6 +53,12 @@ class Workload:
 def workload_of(problem: Problem) -> Workload:
     workload: Workload = importlib.import_module(f"{__name__}.{problem.op}.workload").WORKLOAD
     return workload
+
+
+def kept_bytes(problem: Problem) -> int:
+    """Of a reference that several cases share; 0 if it is too large, and made anew for each."""
+    size = 8 * math.prod(workload_of(problem).output_shape(problem))
+    return size if size <= MOST_KEPT_BYTES else 0
 
 
 def bytes_moved(problem: Problem) -> int:

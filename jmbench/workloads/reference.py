@@ -38,11 +38,10 @@ def last_place(values: Array, dtype: str) -> Array | float:
 def take(array: Array, matrices: Array, rows: Array | None, columns: Array | None) -> Array:
     """Indexes three axes with ascending indices; None takes all, and so does a batch of one."""
     picks = (matrices if len(array) > 1 else None, rows, columns)
+    # Slices come first: they copy nothing, and leave less for the scattered picks to copy.
+    array = array[tuple(slice(None) if p is None else slice(p[0], p[-1] + 1) for p in picks)]
     for axis, pick in enumerate(picks):
-        if pick is None:
-            continue
-        is_consecutive = pick[-1] - pick[0] + 1 == len(pick)
-        index = slice(pick[0], pick[-1] + 1) if is_consecutive else pick  # a slice copies nothing
-        earlier_axes = (slice(None),) * axis
-        array = array[(*earlier_axes, index)]
+        if pick is not None and len(pick) != array.shape[axis]:
+            earlier_axes = (slice(None),) * axis
+            array = array[(*earlier_axes, pick - pick[0])]
     return array

@@ -1,9 +1,10 @@
 """Measures the ceilings that a case is set against."""
 
-import functools
+import contextlib
 import statistics
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from jmbench.contender import Sample
 from jmbench.dtypes import FP8_TYPES
 from jmbench.kernels.catalogue import Kernel
 from jmbench.kernels.peaks import PeakProbe, peak_kernel
@@ -14,19 +15,63 @@ from jmbench.runner.measuring.timer import Stopwatch, wait_for_idle_threads
 
 BANDWIDTH_SAMPLES = 7
 
+_bandwidths: dict[Target, float | None] = {}
+
+
+class Probes:
+    """Calls probes under their own names, so that no case is blamed for one that goes wrong."""
+
+    def __init__(
+        self,
+        calling: Callable[[str, bool], contextlib.AbstractContextManager[None]],
+        lost: frozenset[str],
+    ) -> None:
+        self._calling, self._lost = calling, lost
+
+    def open(
+        self, kernel: Kernel, target: Target
+    ) -> tuple[PeakProbe, Callable[[int], Sample]] | None:
+        """The probe and a way to sample it; None if a driver cannot build or find room for it."""
+        name = f"{kernel.name} for {kernel.dtype} on {target.device.id}"
+        if name in self._lost:
+            return None
+        try:
+            with self._calling(name, True):
+                probe = PeakProbe(kernel, target)
+        except (MemoryError, RuntimeError):
+            return None
+
+        def sample(iterations: int) -> Sample:
+            with self._calling(name, False):
+                return probe.sample(iterations)
+
+        return probe, sample
+
+    def bandwidth_gbps(self, target: Target) -> float | None:
+        """Measured once in a process, on its own: it would empty the caches under the cases."""
+        kernel = None if target in _bandwidths else peak_kernel(target, "peak_memory")
+        if kernel and (opened := self.open(kernel, target)):
+            probe, sample = opened
+            wait_for_idle_threads()
+            _bandwidths[target] = (
+                probe.bytes / min(sample(1).ms for _ in range(BANDWIDTH_SAMPLES)) / 1e6
+            )
+        return _bandwidths.setdefault(target, None)
+
 
 class ComputeCeilings:
     """The arithmetic peaks. They take part in the cases' own rounds, and so share their drift."""
 
-    def __init__(self, cases: Iterable[Case]) -> None:
+    def __init__(self, cases: Iterable[Case], probes: Probes) -> None:
         self._probes: dict[tuple[Kernel, Target], tuple[PeakProbe, Stopwatch]] = {}
         for case in cases:
             kernel = ceiling_kernel(case)
             if kernel is None or (kernel, case.target) in self._probes:
                 continue
-            if probe := _open(kernel, case.target):
+            if opened := probes.open(kernel, case.target):
+                probe, sample = opened
                 pool = "sycl" if case.target.device.kind == "cpu" else None
-                stopwatch = Stopwatch(probe.sample, pool, is_reference=True)
+                stopwatch = Stopwatch(sample, pool, is_reference=True)
                 self._probes[kernel, case.target] = (probe, stopwatch)
 
     @property
@@ -39,24 +84,6 @@ class ComputeCeilings:
             return None
         probe, stopwatch = self._probes[kernel, case.target]
         return probe.flops / statistics.median(stopwatch.samples_ms) / 1e9
-
-
-@functools.cache
-def bandwidth_gbps(target: Target) -> float | None:
-    """Measured once in a process, on its own: it would empty the caches under the cases."""
-    kernel = peak_kernel(target, "peak_memory")
-    if kernel is None or (probe := _open(kernel, target)) is None:
-        return None
-    wait_for_idle_threads()
-    return probe.bytes / min(probe.sample(1).ms for _ in range(BANDWIDTH_SAMPLES)) / 1e6
-
-
-def _open(kernel: Kernel, target: Target) -> PeakProbe | None:
-    """A ceiling that a driver cannot build or find room for is left out; no case is to blame."""
-    try:
-        return PeakProbe(kernel, target)
-    except (MemoryError, RuntimeError):
-        return None
 
 
 def ceiling_kernel(case: Case) -> Kernel | None:

@@ -1,6 +1,7 @@
 """Compares an output with the reference."""
 
 import math
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,11 +9,10 @@ import numpy as np
 
 from jmbench.contender import Array, Operands, Output
 from jmbench.problem import Problem
-from jmbench.workloads import workload_of
+from jmbench.workloads import kept_bytes, workload_of
 from jmbench.workloads.reference import Block, last_place, take
 
 SHORT_TYPES = {"bfloat16": "bf16", "float16": "fp16"}
-MOST_KEPT_BYTES = 512 << 20
 SCAN_ELEMENTS = 2**22
 LEAST_POOLED = 1000  # with fewer elements, a mean squared error is too much a matter of chance
 
@@ -68,13 +68,12 @@ class Checker:
     ) -> None:
         self._problem, self._operands, self._exact = problem, operands, exact
         self._workload = workload_of(problem)
-        elements = math.prod(self._workload.output_shape(problem))
-        self._reuse = reuse and elements * np.float64().itemsize <= MOST_KEPT_BYTES
+        self._reuse = reuse and kept_bytes(problem) > 0
         self._kept: list[Block] = []
 
     def judge(self, output: Output, activation_bound: float | None = None) -> Verdict:
-        if not output.guards_intact:
-            return Verdict(None, "it wrote outside the output")
+        if output.trespass:
+            return Verdict(None, f"it {output.trespass}")
         if self._reuse and not self._kept:
             self._kept = list(self._reference())
         out_dtype = SHORT_TYPES.get(output.values.dtype.name, "fp32")
@@ -98,9 +97,9 @@ class Checker:
                 mismatches.append(
                     _Mismatch(position, float(got[i, j, k]), float(block.expected[i, j, k]))
                 )
-        if not mismatches and compared != output.values.size:
+        if not mismatches:
             compared = output.values.size
-            wrong, mismatches = _not_a_number(output.values)
+            wrong, mismatches = _not_finite(output.values)
         failure = self._describe(min(mismatches), wrong, compared) if mismatches else pooled.failure
         return Verdict(largest if np.isfinite(largest) else None, failure, pooled.nmse)
 
@@ -112,20 +111,25 @@ class Checker:
         where = f"row {row}, column {column}"
         where = f"matrix {matrix}, {where}" if self._problem.batch > 1 else where
         data = "exact" if self._exact else "random"
-        expected = "a number" if mismatch.expected is None else f"{mismatch.expected:.9g}"
+        expected = "a finite number" if mismatch.expected is None else f"{mismatch.expected:.9g}"
         return (
             f"{wrong} of {compared} elements are wrong on the {data} data; "
             f"the first is at {where}: got {mismatch.got:.9g}, expected {expected}"
         )
 
 
-def _not_a_number(values: Array) -> tuple[int, list[_Mismatch]]:
-    """Where only part of an output is compared, the rest must at least have been written."""
+def checksum(output: Output) -> int:
+    """An output with the bits of one that passed needs no reference."""
+    return zlib.crc32(np.ascontiguousarray(output.values).reshape(-1).view(np.uint8).data)
+
+
+def _not_finite(values: Array) -> tuple[int, list[_Mismatch]]:
+    """Where only part of an output is compared, the rest must at least be finite."""
     flat, count, mismatches = values.reshape(-1), 0, []
     for start in range(0, flat.size, SCAN_ELEMENTS):
-        found = np.flatnonzero(np.isnan(flat[start : start + SCAN_ELEMENTS]))
+        found = np.flatnonzero(~np.isfinite(flat[start : start + SCAN_ELEMENTS]))
         if found.size:
             count += found.size
             matrix, row, column = map(int, np.unravel_index(start + found[0], values.shape))
-            mismatches.append(_Mismatch((matrix, row, column), float("nan"), None))
+            mismatches.append(_Mismatch((matrix, row, column), float(flat[start + found[0]]), None))
     return count, mismatches

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -11,15 +12,24 @@ from jmbench.errors import RuleViolationError, UnavailableError
 from jmbench.problem import Problem
 from jmbench.record import Record, Status
 from jmbench.runner.case import Case, Job
-from jmbench.runner.measuring.ceilings import ComputeCeilings, bandwidth_gbps
-from jmbench.runner.measuring.check import Checker
+from jmbench.runner.measuring.ceilings import ComputeCeilings, Probes
+from jmbench.runner.measuring.check import Checker, checksum
 from jmbench.runner.measuring.job_timing import TimedCase, time_cases
 from jmbench.workloads import workload_of
 
+# Single launches that are checked, and the time that a case gets for them.
+LEAST_LAUNCHES, MOST_LAUNCHES = 3, 32
+LAUNCHES_S, PEERS_LAUNCHES_S = 1.0, 0.25
+
 
 class Listener(Protocol):
-    def calling(self, index: int) -> contextlib.AbstractContextManager[None]:
-        """Surrounds every call into a case's code, so that a crash or hang is put down to it."""
+    def calling(
+        self, callee: int | str, compiles: bool = False
+    ) -> contextlib.AbstractContextManager[None]:
+        """Surrounds every call into a case, by its index, or a probe, by its name.
+
+        A crash or hang is then put down to it. A call that `compiles` may take longer.
+        """
 
     def finished(self, index: int, record: Record) -> None: ...
 
@@ -36,6 +46,7 @@ class _CaseState:
     contender: Contender = field(init=False)
     terms: Terms = field(default_factory=Terms)
     figures: dict[str, Any] = field(default_factory=dict)
+    passed: int | None = None  # the checksum of its last right output for the data that it holds
     is_finished: bool = False
 
 
@@ -44,58 +55,102 @@ class JobRunner:
         self._options, self._listener = job.options, listener
         self._states = [_CaseState(index, case) for index, case in enumerate(job.cases)]
         self._wants_peaks = not (job.options.no_peak or job.options.check_only)
+        self._probes = Probes(listener.calling, job.lost_probes)
 
     def run(self) -> None:
         options = self._options
         for state in self._running():
+            if self._wants_peaks and not state.case.target.emulate:
+                state.figures["peak_gbps"] = self._probes.bandwidth_gbps(state.case.target)
             with self._guarded(state):
-                if self._wants_peaks and not state.case.target.emulate:
-                    state.figures["peak_gbps"] = bandwidth_gbps(state.case.target)
+                state.case.rehearse()
+        for state in self._running():
+            with self._guarded(state, compiles=True):
                 state.contender = state.case.open()
 
         timed_data = {}
         for problem in dict.fromkeys(state.case.problem for state in self._running()):
-            workload = workload_of(problem)
-            if not options.no_check:
-                operands = workload.exact_operands(problem, options.seed)
-                self._load(problem, operands)
-                self._check(problem, operands, exact=True)
-            operands = timed_data[problem] = workload.real_operands(problem, options.seed)
-            self._load(problem, operands)
-        if not options.check_only:
+            with self._skipped_if_short_of_memory(problem):
+                if not options.no_check:
+                    self._check_single_launches(problem)
+                operands = timed_data[problem] = workload_of(problem).real_operands(
+                    problem, options.seed
+                )
+                # Unpoisoned, the output holds the other data's result, which must not survive.
+                self._load(problem, operands, poisons=options.no_check)
+                self._check(problem, operands)
+        if options.check_only:
+            for state in self._running():
+                self._launch(state)
+        else:
             self._time()
-        if not options.no_check:
-            for problem, operands in timed_data.items():
-                self._check(problem, operands, exact=False)
+        for problem, operands in timed_data.items():
+            with self._skipped_if_short_of_memory(problem):
+                self._check(problem, operands)
         status = Status.UNCHECKED if options.no_check else Status.PASSED
         for state in self._running():
             self._finish(state, status, **state.figures)
 
-    def _load(self, problem: Problem, operands: Operands) -> None:
+    def _check_single_launches(self, problem: Problem) -> None:
+        """A race or a stale counter spoils only some launches."""
+        operands = workload_of(problem).exact_operands(problem, self._options.seed)
+        self._load(problem, operands, poisons=True)
+        checker = self._checker(problem, operands, exact=True)
         for state in self._running(problem):
-            with self._guarded(state):
+            self._judge(state, checker)
+            budget_s = PEERS_LAUNCHES_S if state.case.peer else LAUNCHES_S
+            launches, end = 1, time.perf_counter() + budget_s
+            while not state.is_finished and launches < MOST_LAUNCHES:
+                if launches >= LEAST_LAUNCHES and time.perf_counter() > end:
+                    break
+                launches += 1
+                self._launch(state)
+                self._judge(state, checker, f" (launch {launches}; the earlier ones were right)")
+            state.figures["checked_launches"] = launches
+
+    def _load(self, problem: Problem, operands: Operands, poisons: bool) -> None:
+        for state in self._running(problem):
+            state.passed = None
+            # A library may compile at any time up to its first call.
+            with self._guarded(state, compiles=bool(state.case.peer)):
                 state.terms = state.contender.prepare(operands)
-                state.contender.poison_output()
+                if poisons:
+                    state.contender.poison_output()
                 state.contender.sample(1)
 
-    def _check(self, problem: Problem, operands: Operands, exact: bool) -> None:
-        states = list(self._running(problem))
-        checker = Checker(problem, operands, exact, reuse=len(states) > 1)
-        for state in states:
+    def _launch(self, state: _CaseState) -> None:
+        with self._guarded(state):
+            state.contender.poison_output()
+            state.contender.sample(1)
+
+    def _check(self, problem: Problem, operands: Operands) -> None:
+        if not self._options.no_check:
+            checker = self._checker(problem, operands, exact=False)
+            for state in self._running(problem):
+                self._judge(state, checker)
+
+    def _checker(self, problem: Problem, operands: Operands, exact: bool) -> Checker:
+        return Checker(problem, operands, exact, reuse=len(list(self._running(problem))) > 1)
+
+    def _judge(self, state: _CaseState, checker: Checker, remark: str = "") -> None:
+        if not state.is_finished:
             with self._guarded(state):
                 output = state.contender.output()
-            if not state.is_finished:
-                verdict = checker.judge(output, state.terms.activation_bound)
-                del output
-                state.figures["max_abs_error"] = error = verdict.max_abs_error
-                state.figures["nmse"] = verdict.nmse
-                if verdict.failure:
-                    self._finish(state, Status.FAILED, reason=verdict.failure, max_abs_error=error)
+        if state.is_finished:
+            return
+        passed, state.passed = state.passed, checksum(output)
+        if state.passed == passed and not output.trespass:
+            return
+        verdict = checker.judge(output, state.terms.activation_bound)
+        state.figures["max_abs_error"] = error = verdict.max_abs_error
+        state.figures["nmse"] = verdict.nmse
+        if verdict.failure:
+            self._finish(state, Status.FAILED, reason=verdict.failure + remark, max_abs_error=error)
 
     def _time(self) -> None:
         states = list(self._running())
         timed = [TimedCase(state.case, functools.partial(self._sample, state)) for state in states]
-        ceilings = ComputeCeilings(state.case for state in states if self._wants_peaks)
+        ceilings = ComputeCeilings([s.case for s in states if self._wants_peaks], self._probes)
         hand_over = self._listener.hand_over
         found = time_cases(timed, self._options, ceilings, self._poison_outputs, hand_over)
         for state, figures in zip(states, found, strict=True):
@@ -123,10 +178,19 @@ class JobRunner:
                 yield state
 
     @contextlib.contextmanager
-    def _guarded(self, state: _CaseState) -> Iterator[None]:
+    def _skipped_if_short_of_memory(self, problem: Problem) -> Iterator[None]:
+        """For making data and references, which is no case's fault."""
+        try:
+            yield
+        except MemoryError as error:
+            for state in self._running(problem):
+                self._finish(state, Status.SKIPPED, reason=f"not enough memory: {error}")
+
+    @contextlib.contextmanager
+    def _guarded(self, state: _CaseState, compiles: bool = False) -> Iterator[None]:
         """Any other exception ends the worker, and so counts as this case's crash."""
         try:
-            with self._listener.calling(state.index):
+            with self._listener.calling(state.index, compiles):
                 yield
         except RuleViolationError as error:
             self._finish(state, Status.FAILED, reason=str(error))

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -17,6 +18,9 @@ from jmbench.runner.measuring.crash_report import last_words
 from jmbench.runner.measuring.figures import with_figures
 
 GRACE_S = 2.0
+PATIENCE_S = 300.0  # for starting and compiling, which a short --timeout is not meant for
+# These come from outside: a scheduler, a user or a shortage of memory.
+STOPPED = tuple(f"the worker was killed by SIG{name}" for name in ("TERM", "KILL", "INT", "HUP"))
 
 
 class _Worker:
@@ -37,29 +41,42 @@ class _Worker:
             process_group=0,
         )
         theirs.close()
+        self.lost_probe: str | None = None
 
     def run(self, job: Job, hand_over: Callable[[bool], bool]) -> Iterator[tuple[int, Record]]:
-        """Yields records as they come. If the worker is lost, the last is the case it was in."""
-        unfinished, current = set(range(len(job.cases))), 0
+        """Yields records as they come. If the worker is lost, the last is the case it was in.
+
+        If it was in a probe instead, that is `lost_probe`, and no case is to blame.
+        """
+        unfinished, current, probe = set(range(len(job.cases))), 0, None
+        limit = patience = max(job.options.timeout, PATIENCE_S)
         try:
             self._connection.send(job)
-            while self._connection.poll(job.options.timeout):
+            while self._connection.poll(limit):
                 kind, content = self._connection.recv()
                 if kind == "idle":
                     return
+                limit, probe = patience, None
                 if kind == "calling":
-                    current = content
+                    callee, compiles = content
+                    limit = patience if compiles else job.options.timeout
+                    current, probe = (
+                        (current, callee) if isinstance(callee, str) else (callee, None)
+                    )
                 elif kind == "hand_over":
                     self._connection.send(hand_over(content))
                 elif kind == "finished":
                     unfinished.remove(content[0])
                     yield content
-            status, cause = Status.TIMEOUT, f"no answer for {job.options.timeout:g} s"
+            status, cause = Status.TIMEOUT, f"no answer for {limit:g} s"
         except (EOFError, OSError):
             status, cause = Status.CRASHED, self._cause_of_death()
         reason = "\n".join([cause, *last_words(self._output)])
         self.stop()
-        if unfinished:
+        if probe and not cause.startswith(STOPPED):
+            self.lost_probe = probe
+            warnings.warn(f"going on without the probe {probe}: {cause}", stacklevel=1)
+        elif unfinished:
             index = current if current in unfinished else min(unfinished)
             yield index, job.cases[index].record(status, reason=reason)
 
@@ -92,6 +109,7 @@ class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
 
     def __init__(self) -> None:
         self._worker: _Worker | None = None
+        self._lost_probes: frozenset[str] = frozenset()
 
     def __exit__(self, *details: object) -> None:
         self._retire()
@@ -129,10 +147,13 @@ class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
                 self._retire()
                 self._worker = _Worker()
             done = {}
-            for index, record in self._worker.run(Job(remaining, job.options), self.hand_over):
+            rest = Job(remaining, job.options, self._lost_probes)
+            for index, record in self._worker.run(rest, self.hand_over):
                 done[index] = record.status
                 yield record
-            if any(status in FAULTS for status in done.values()):
+            if lost_probe := self._worker.lost_probe:
+                self._lost_probes |= {lost_probe}
+            if lost_probe or any(status in FAULTS for status in done.values()):
                 self._retire()  # a kernel that went wrong may have damaged the process
             remaining = [case for index, case in enumerate(remaining) if index not in done]
 
@@ -140,6 +161,11 @@ class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
         if self._worker:
             self._worker.stop()
         self._worker = None
+
+
+def was_stopped(record: Record) -> bool:
+    """Whether a crash says nothing about the case itself."""
+    return record.status == Status.CRASHED and (record.reason or "").startswith(STOPPED)
 
 
 def _with_command(record: Record, case: Case, job: Job) -> Record:

@@ -1,24 +1,22 @@
 """The worker process: takes jobs from its parent, and says what it is about to do.
 
-It sends ("calling", index), ("alive", None), ("finished", (index, record)) and ("idle", None).
+It sends ("calling", (callee, compiles)), ("alive", None) while it is in no such call,
+("finished", (index, record)) and ("idle", None).
 Under `--against` it also sends ("hand_over", wants_more), and waits for the answer.
 """
 
 import contextlib
-import ctypes
 import faulthandler
 import os
-import resource
-import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 
+from jmbench.kernels.isolation import bind_to_parent
 from jmbench.record import Record
 
-PR_SET_PDEATHSIG = 1
 HEARTBEAT_S = 0.25
 
 
@@ -30,13 +28,15 @@ class Reporter:
         threading.Thread(target=self._beat, daemon=True).start()
 
     @contextlib.contextmanager
-    def calling(self, index: int) -> Iterator[None]:
-        self._in_case = True
-        self.send("calling", index)
+    def calling(self, callee: int | str, compiles: bool = False) -> Iterator[None]:
+        with self._lock:  # or a heartbeat could follow this, and hide a hang
+            self._in_case = True
+            self._parent.send(("calling", (callee, compiles)))
         try:
             yield
         finally:
             self._in_case = False
+        self.send("alive")
 
     def finished(self, index: int, record: Record) -> None:
         self.send("finished", (index, record))
@@ -53,15 +53,13 @@ class Reporter:
         # Making data and references may be slow, but it is no case's hang.
         while True:
             time.sleep(HEARTBEAT_S)
-            if self.has_job and not self._in_case:
-                self.send("alive")
+            with self._lock:
+                if self.has_job and not self._in_case:
+                    self._parent.send(("alive", None))
 
 
 def main(descriptor: int, parent_pid: int) -> None:
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent_pid:
-        return
-    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    bind_to_parent(parent_pid)
     faulthandler.enable(all_threads=False)
     parent = Connection(descriptor)
     reporter = Reporter(parent)

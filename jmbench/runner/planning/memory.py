@@ -1,5 +1,6 @@
 """Estimates what cases will allocate, so that one that cannot fit is refused before it starts."""
 
+import collections
 import dataclasses
 import functools
 
@@ -7,10 +8,12 @@ from jmbench.backends import host
 from jmbench.backends.device import Device
 from jmbench.dtypes import ELEMENT_BYTES
 from jmbench.errors import UnsupportedError
-from jmbench.kernels.planning import plan
+from jmbench.kernels.planning import sizing
 from jmbench.problem import Problem
 from jmbench.runner.case import Case
-from jmbench.workloads import bytes_moved, workload_of
+from jmbench.workloads import bytes_moved, kept_bytes, workload_of
+
+WORKER_BYTES = 384 << 20  # Python, the SYCL runtime with its compiler, and the check's pieces
 
 # Read once: the estimate should not move while a sweep is being listed.
 _host_memory = functools.cache(host.available_memory)
@@ -26,19 +29,21 @@ def require_room_for_operands(problem: Problem, device: Device) -> None:
 def fit(cases: list[Case]) -> list[Case]:
     """Skips each case that does not fit beside those before it: a job holds them all at once."""
     on_device, on_host, fitted = 0, 0, []
-    problems: set[Problem] = set()
+    problems: collections.Counter[Problem] = collections.Counter()
     for case in cases:
         if not case.skip_reason:
             sizes = _buffer_sizes(case)
             if case.cache == "cold" and not problems:
                 sizes.append(case.target.device.cache_flush_bytes)
-            harness = on_host + (0 if case.problem in problems else _harness_bytes(case.problem))
+            # A problem's first case brings its data, and the second a reference for all to share.
+            brought = {0: _harness_bytes(case.problem), 1: kept_bytes(case.problem)}
+            harness = on_host + brought.get(problems[case.problem], 0)
             total = on_device + sum(sizes)
             if shortage := _shortage(case.problem, case.target.device, sizes, total, harness):
                 case = dataclasses.replace(case, skip_reason=shortage)
             else:
                 on_device, on_host = total, harness
-                problems.add(case.problem)
+                problems[case.problem] += 1
         fitted.append(case)
     return fitted
 
@@ -49,7 +54,7 @@ def _buffer_sizes(case: Case) -> list[int]:
         problem = dataclasses.replace(problem, dtype="bf16", weights=None)
     sizes = workload_of(problem).operand_bytes(problem)
     if case.choice:
-        planned = plan(case.choice, problem, case.target)
+        planned = sizing(case.choice, problem, case.target)
         return [*sizes.values(), planned.weights_bytes, planned.scratch_bytes]
     widened = ELEMENT_BYTES["fp32"] // ELEMENT_BYTES[problem.dtype]  # a peer may keep fp32 copies
     return [sizes["a"] * widened, sizes["b"] * widened, sizes["b"], sizes["c"]]
@@ -66,7 +71,7 @@ def _shortage(
     if device.kind == "cpu":
         on_host += on_device
     limits = (
-        (on_host, _host_memory(), "of memory, and this machine has {} free"),
+        (on_host + WORKER_BYTES, _host_memory(), "of memory, and this machine has {} free"),
         (on_device, device.memory_bytes, "of device memory, and the device has {}"),
         (max(buffers), device.max_allocation_bytes, "in one allocation, and the device allows {}"),
     )

@@ -116,7 +116,8 @@ int run() {
 
   const auto allocate = [&](Index bytes, int filling = kPoison) {
     auto* memory = sycl::aligned_alloc_device<std::byte>(256, bytes + 2 * kGuard, queue);
-    queue.memset(memory, filling, bytes + 2 * kGuard);
+    queue.memset(memory, kPoison, bytes + 2 * kGuard);
+    if (bytes) queue.memset(memory + kGuard, filling, bytes);
     return jm::Span{memory + kGuard, bytes};
   };
   const Index a_count = p.a_batch * p.m * p.k, b_count = p.b_batch * p.k * p.n;
@@ -136,28 +137,55 @@ int run() {
     queue.wait_and_throw();
   };
 
+  using Bytes = std::vector<unsigned char>;
+  const auto read = [&](const std::byte* from, Index size) {
+    Bytes bytes(size);
+    queue.memcpy(bytes.data(), from, size).wait();
+    return bytes;
+  };
+  const auto check_bands = [&](const jm::Span& span, const std::string& name) {
+    for (const std::byte* band : {span.data - kGuard, span.data + span.bytes}) {
+      if (read(band, kGuard) == Bytes(kGuard, kPoison)) continue;
+      throw std::runtime_error("it wrote outside " + name);
+    }
+  };
+  const auto check_input = [&](const jm::Span& span, const void* given, const std::string& name) {
+    check_bands(span, "its " + name + " buffer");
+    if (std::memcmp(read(span.data, span.bytes).data(), given, span.bytes) == 0) return;
+    throw std::runtime_error("it changed its input " + name);
+  };
+
+  // As in jmbench, the first data set is launched many times into a poisoned output, and the next
+  // finds the first one's result there.
+  constexpr int kLaunches = 32;
+  bool is_first = true;
   for (const DataSet& data : kDataSets) {
     const auto a = draw<Element>(data.a, a_count), b = draw<Element>(data.b, b_count);
     const auto bias = draw<Accumulator>(data.bias, p.n);
     queue.memcpy(buffers.a.data, a.data(), buffers.a.bytes);
     queue.memcpy(buffers.b.data, b.data(), buffers.b.bytes);
     queue.memcpy(buffers.bias.data, bias.data(), buffers.bias.bytes);
-    queue.memset(buffers.c.data, kPoison, buffers.c.bytes);
     submit(plan.setup);
-    submit(plan.launches);
 
-    std::vector<unsigned char> c(buffers.c.bytes + 2 * kGuard);
-    queue.memcpy(c.data(), buffers.c.data - kGuard, c.size());
-    queue.memcpy(&watch, request.watch, sizeof watch).wait();
-    const auto guards = std::count(c.begin(), c.begin() + kGuard, kPoison) +
-                        std::count(c.end() - kGuard, c.end(), kPoison);
-    if (watch.violation != jm::Violation::none || guards != 2 * kGuard) {
-      std::printf("FAILED: %s\n", watch.violation != jm::Violation::none
-                                      ? describe(watch.violation)
-                                      : "it wrote outside the output");
-      return 1;
+    Bytes passed;
+    for (int launch = 0; launch < (is_first ? kLaunches : 1); ++launch) {
+      if (is_first) queue.memset(buffers.c.data, kPoison, buffers.c.bytes);
+      submit(plan.launches);
+      queue.memcpy(&watch, request.watch, sizeof watch).wait();
+      if (watch.violation != jm::Violation::none)
+        throw std::runtime_error(describe(watch.violation));
+      check_bands(buffers.c, "the output");
+      check_bands(buffers.weights, "its packed weights buffer");
+      check_bands(buffers.scratch, "its scratch buffer");
+      check_input(buffers.a, a.data(), "A");
+      check_input(buffers.b, b.data(), "B");
+      check_input(buffers.bias, bias.data(), "bias");
+      const Bytes c = read(buffers.c.data, buffers.c.bytes);
+      if (c != passed && !matches(data, a, b, bias, reinterpret_cast<const Out*>(c.data())))
+        return 1;
+      passed = c;
     }
-    if (!matches(data, a, b, bias, reinterpret_cast<const Out*>(&c[kGuard]))) return 1;
+    is_first = false;
   }
 
   constexpr int kIterations = 10;

@@ -27,13 +27,14 @@ NEGLIGIBLE_WEIGHT = 1e-12  # its square is still a normal float32; denormals wou
 WHOLE_UP_TO, EVERY_TILE_UP_TO = 2**25, 2**29
 SMALLEST_WORK_GROUP = 64
 BLOCK_SCORES = 3 << 20  # few, large products: on a busy machine each one waits for its threads
+BLOCK_OUTPUTS = 1 << 20
 LEAST_BLOCK_ROWS = 32
 
 
 def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Iterator[Block]:
     assert operands.v is not None
     columns = np.arange(problem.k)
-    rows_at_once = max(BLOCK_SCORES // problem.n, LEAST_BLOCK_ROWS)
+    rows_at_once = max(min(BLOCK_SCORES // problem.n, BLOCK_OUTPUTS // problem.k), LEAST_BLOCK_ROWS)
     for matrix in range(problem.batch):
         k, v = (x[matrix].astype(np.float64) for x in (operands.b, operands.v))
         magnitudes = np.abs(v).astype(np.float32)
@@ -55,8 +56,9 @@ def error_bound(
 
 
 def reference_bytes(problem: Problem) -> int:
-    """One head's keys in float64."""
-    return 8 * problem.k * problem.n
+    """One head's keys and values, the fewest rows of scores, and the exact data's two columns."""
+    per_key = 32 * problem.k + 16 * min(problem.m, LEAST_BLOCK_ROWS)
+    return per_key * problem.n + 24 * problem.batch * problem.m
 
 
 def _weights(q: Array, k: Array, last_keys: Array | None) -> Array:

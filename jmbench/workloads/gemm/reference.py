@@ -18,34 +18,53 @@ LOW_BIT_NMSE = 2e-5
 # Of a sum's expected size: seven deviations of an error that just meets LOW_BIT_NMSE.
 LOW_BIT_SLACK = 2.0**-5
 WHOLE_UP_TO = 4096**3
-BLOCK_ELEMENTS = 2**20
-LEAST_BLOCK_ROWS = 128
+BLOCK_SIDE = 1024
+BLOCK_ELEMENTS = BLOCK_SIDE**2  # the most of A, B or C that is worked on at once
 ROUNDING_MARGIN = 8  # times the typical error of a sum in fp32
+
+Indices = range | Array  # ascending
 
 
 def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Iterator[Block]:
+    least_depth = min(problem.k, BLOCK_SIDE)
+    for rows, columns in _compared_rows_and_columns(problem):
+        width = min(len(columns), BLOCK_ELEMENTS // max(min(len(rows), BLOCK_SIDE), least_depth))
+        height = min(len(rows), BLOCK_ELEMENTS // max(width, least_depth))
+        depth = min(problem.k, BLOCK_ELEMENTS // max(height, width))
+        count = BLOCK_ELEMENTS // max(height * width, max(height, width) * depth)
+        for matrices in _parts(range(problem.batch), count):
+            for some_columns in _parts(columns, width):
+                for some_rows in _parts(rows, height):
+                    yield _block(
+                        problem, operands, exact, (matrices, some_rows, some_columns), depth
+                    )
+
+
+def _block(
+    problem: Problem, operands: Operands, exact: bool, place: tuple[Array, Array, Array], depth: int
+) -> Block:
+    matrices, rows, columns = place
     # Sums of the exact data are exact in float32 too, and that is twice as quick.
     precision = "float32" if exact else "float64"
     scale = 1.0 if operands.scales is None else float(operands.scales.prod(dtype=np.float64))
     may_round = problem.is_low_bit and not exact
-    for rows, columns in _compared_rows_and_columns(problem):
-        rows_at_once = max(BLOCK_ELEMENTS // max(len(columns), problem.k), LEAST_BLOCK_ROWS)
-        largest = max(len(rows) * len(columns), max(len(rows), len(columns)) * problem.k)
-        for matrices in _parts(np.arange(problem.batch), max(BLOCK_ELEMENTS // largest, 1)):
-            b = take(operands.b, matrices, None, columns).astype(precision)
-            bias = 0 if operands.bias is None else operands.bias[columns]
-            if may_round:
-                mean_squares = np.einsum("bkn,bkn->bn", b, b)[:, None] / problem.k
-                column_slack = LOW_BIT_SLACK * abs(scale) * np.sqrt(mean_squares)
-            for part in _parts(rows, rows_at_once):
-                a = take(operands.a, matrices, part, None).astype(precision)
-                sums = np.multiply(a @ b, scale, dtype=np.float64)
-                expected = activate(problem.activation, sums + bias)
-                if may_round:
-                    slack = np.linalg.norm(a, axis=2, keepdims=True) * column_slack
-                    yield Block(matrices, part, columns, expected, slack, LOW_BIT_NMSE)
-                else:
-                    yield Block(matrices, part, columns, expected)
+    sums = np.zeros((len(matrices), len(rows), len(columns)))
+    a_squares = b_squares = np.zeros(())
+    for start in range(0, problem.k, depth):
+        a = take(operands.a[..., start : start + depth], matrices, rows, None).astype(precision)
+        b = take(operands.b[:, start : start + depth], matrices, None, columns).astype(precision)
+        sums += a @ b
+        if may_round:
+            a_squares = a_squares + np.einsum("bmk,bmk->bm", a, a)[..., None]
+            b_squares = b_squares + np.einsum("bkn,bkn->bn", b, b)[:, None]
+    sums *= scale
+    if operands.bias is not None:
+        sums += operands.bias[columns]
+    expected = activate(problem.activation, sums)
+    if not may_round:
+        return Block(*place, expected)
+    slack = LOW_BIT_SLACK * abs(scale) * np.sqrt(a_squares * b_squares / problem.k)
+    return Block(*place, expected, slack, LOW_BIT_NMSE)
 
 
 def error_bound(
@@ -65,14 +84,13 @@ def error_bound(
 
 
 def reference_bytes(problem: Problem) -> int:
-    """One B in float64, and low-bit weights decoded to float32."""
-    decoded = 4 * problem.b_batch if problem.is_low_bit else 0
-    return (8 + decoded) * problem.k * problem.n
+    """Low-bit weights decoded to float32."""
+    return 4 * problem.b_batch * problem.k * problem.n if problem.is_low_bit else 0
 
 
-def _compared_rows_and_columns(problem: Problem) -> list[tuple[Array, Array]]:
+def _compared_rows_and_columns(problem: Problem) -> list[tuple[Indices, Indices]]:
     """Everything; or for a large problem the edges, and a lattice with a point in every tile."""
-    rows, columns = np.arange(problem.m), np.arange(problem.n)
+    rows, columns = range(problem.m), range(problem.n)
     if problem.batch * problem.m * problem.n * problem.k <= WHOLE_UP_TO:
         return [(rows, columns)]
     return [
@@ -82,18 +100,20 @@ def _compared_rows_and_columns(problem: Problem) -> list[tuple[Array, Array]]:
     ]
 
 
-def _one_per_tile(indices: Array) -> Array:
+def _one_per_tile(indices: range) -> Indices:
     if len(indices) <= 2 * SMALLEST_TILE:
         return indices
-    firsts = indices[::SMALLEST_TILE]
+    firsts = np.arange(0, len(indices), SMALLEST_TILE)
     offsets = np.random.default_rng(len(indices)).integers(SMALLEST_TILE, size=len(firsts))
     picked: Array = np.minimum(firsts + offsets, indices[-1])
     return picked
 
 
-def _ends(indices: Array) -> Array:
-    return np.unique(indices[[0, -1]])
+def _ends(indices: range) -> Array:
+    return np.unique([indices[0], indices[-1]])
 
 
-def _parts(indices: Array, size: int) -> list[Array]:
-    return [indices[start : start + size] for start in range(0, len(indices), size)]
+def _parts(indices: Indices, size: int) -> Iterator[Array]:
+    for start in range(0, len(indices), size):
+        part = indices[start : start + size]
+        yield np.arange(part.start, part.stop) if isinstance(part, range) else part

@@ -161,6 +161,26 @@ def test_a_sampled_check_crosses_every_tile_and_finds_any_nan(monkeypatch):
             assert checker.judge(Output(unwritten)).failure
 
 
+@pytest.mark.parametrize("value", [np.inf, -np.inf])
+def test_a_sampled_check_finds_any_infinity(value, monkeypatch):
+    monkeypatch.setattr(reference, "WHOLE_UP_TO", 1000)
+    problem = Problem(50, 43, 9)
+    operands = exact_operands(problem, 0)
+    for place in range(0, 50 * 43, 97):
+        values = sound(operands)
+        values.flat[place] = value
+        assert f"got {value}" in Checker(problem, operands, True).judge(Output(values)).failure
+
+
+@both_data_sets
+def test_the_size_of_the_pieces_changes_no_verdict(exact, monkeypatch):
+    monkeypatch.setattr(reference, "BLOCK_SIDE", 7)
+    monkeypatch.setattr(reference, "BLOCK_ELEMENTS", 49)
+    problem = Problem(20, 30, 40, batch=2, broadcast="b", layout="nt")
+    assert judge(problem, exact, sound).failure is None
+    assert "1200 of 1200" in judge(problem, exact, lambda o: sound(o) + 1).failure
+
+
 def test_the_reference_activations_match_scipy():
     x = np.append(np.linspace(-40, 40, 20001), [-1e30, 1e30])
     for name, truth in (("gelu", tanh_form(x)), ("gelu_erf", erf_form(x)), ("silu", x * expit(x))):

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -14,9 +15,11 @@ import psutil
 import pytest
 from support import COMMAND, run_cli
 
+import jmbench
 from jmbench.cli import main
 from jmbench.results import load_run
 from jmbench.runner.measuring.crash_report import last_words
+from jmbench.runner.measuring.supervisor import PATIENCE_S
 
 # Two cases in one job, with enough iterations that there is time to interfere.
 BUSY = ["--size", "256", "--device", "cpu", "--blocking", "wg_k=64,128", "--no-peak"]
@@ -114,11 +117,11 @@ def test_a_hang_becomes_a_timeout(monkeypatch, tmp_path):
 
     def poll(connection, timeout):
         """Suspends the first worker. Only its silence counts: a live one may just be slow."""
-        assert timeout == 0.5
+        assert timeout in (0.5, PATIENCE_S)
         if not hung and (worker := busy_worker(psutil.Process())):
             worker.suspend()
             hung.append(worker)
-        while not real_poll(connection, timeout):
+        while not real_poll(connection, 0.5):
             if hung and not has_ended(hung[0]):
                 return False
         return True
@@ -142,7 +145,7 @@ def test_a_stopped_run_leaves_no_worker_and_can_be_resumed(start, tmp_path, stop
     run.send_signal(stop)
     run.communicate()
     wait_for(lambda: has_ended(worker))
-    assert run.returncode == (130 if stop == signal.SIGINT else -signal.SIGKILL)
+    assert run.returncode == (130 if stop == signal.SIGINT else -stop)
 
     before = load_run(path)
     assert 1 <= len(before.results) < 3
@@ -153,6 +156,55 @@ def test_a_stopped_run_leaves_no_worker_and_can_be_resumed(start, tmp_path, stop
     ]
     assert after.results[0] == before.results[0]
     assert after.environment == before.environment
+
+
+def with_planted(code, tmp_path):
+    """An environment in which the worker runs this code before its own."""
+    indented = "".join(f"    {line}\n" for line in code)
+    planted = f"import os, sys, time\nif 'worker' in ' '.join(sys.orig_argv):\n{indented}"
+    (tmp_path / "sitecustomize.py").write_text(planted)
+    return os.environ | {"PYTHONPATH": f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}"}
+
+
+@pytest.mark.parametrize("fault", ["os.abort()", "time.sleep(999)"], ids=["crash", "hang"])
+def test_a_faulty_probe_costs_a_case_only_its_share_of_the_peak(fault, tmp_path):
+    code = [
+        "from jmbench.kernels.peaks import PeakProbe as P",
+        "real = P.sample",
+        f"P.sample = lambda self, *more: real(self, *more) if not self.flops else {fault}",
+    ]
+    options = ["--size", "8,9", "--device", "cpu", "--kernel", "simd_avx2", "--iterations", 3]
+    result = run_cli(*options, "--timeout", 3, "--json", "-", env=with_planted(code, tmp_path))
+    rows = json.loads(result.stdout)["results"]
+    assert [(row["status"], row["peak_fraction"]) for row in rows] == [("passed", None)] * 2
+    assert all(row["ms_per_iteration"] and row["peak_gbps"] for row in rows)
+    assert result.stderr.count("going on without the probe") == 1
+
+
+def test_a_timeout_does_not_count_compilation(monkeypatch):
+    """Each wait is noted with the message before it, and none is allowed to run out."""
+    waits, real_poll, real_recv = [[None]], Connection.poll, Connection.recv
+    monkeypatch.setattr(Connection, "poll", lambda c, s: waits[-1].append(s) or real_poll(c, 120))
+    monkeypatch.setattr(Connection, "recv", lambda c: waits.append([real_recv(c)]) or waits[-1][0])
+    frame = jmbench.run(size=8, device="cpu", kernel="simd_avx2", check_only=True, timeout=1e-6)
+    assert list(frame["status"]) == ["passed"]
+    assert [message for message, *wait in waits if wait == [1e-6]].count(
+        ("calling", (0, False))
+    ) > 3
+    assert [None, PATIENCE_S] in waits
+    assert [("calling", (0, True)), PATIENCE_S] in waits
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL], ids=["term", "kill"])
+def test_no_part_of_a_compiler_outlives_the_run(stop):
+    code = "from jmbench.kernels.isolation import run_compiler\n"
+    code += "run_compiler(['sh', '-c', 'sleep 999; :'], '.')"
+    run = psutil.Popen([sys.executable, "-c", code])
+    wait_for(lambda: len(run.children(recursive=True)) == 3)
+    children = run.children(recursive=True)
+    run.send_signal(stop)
+    run.wait()
+    wait_for(lambda: all(map(has_ended, children)))
 
 
 def test_parallel_runs_keep_their_own_files(tmp_path):

@@ -1,6 +1,7 @@
 """Faulty contenders, taken through the worker's own steps."""
 
 import contextlib
+import math
 
 import pytest
 from support import target_of
@@ -9,6 +10,8 @@ from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.selection import choose
 from jmbench.problem import Problem
 from jmbench.runner.case import Case, Job
+from jmbench.runner.measuring import job_runner
+from jmbench.runner.measuring.check import Checker
 from jmbench.runner.measuring.job_runner import JobRunner
 from jmbench.runner.options import Options
 
@@ -16,7 +19,7 @@ PROBLEM = Problem(20, 30, 40)
 
 
 class Listener(dict):
-    def calling(self, index):
+    def calling(self, callee, compiles=False):
         return contextlib.nullcontext()
 
     def hand_over(self, wants_more):
@@ -27,14 +30,17 @@ class Listener(dict):
 
 
 class StopsWriting(KernelContender):
-    """Right once for each data set, as a kernel is that forgets to reset a counter."""
+    """Right in every checked launch, and not once the timing has begun."""
+
+    data_sets = 0
 
     def prepare(self, operands):
-        self.first = None
+        self.first, self.data_sets = None, self.data_sets + 1
         return super().prepare(operands)
 
     def sample(self, iterations, cold=False):
-        self.first = self.first or super().sample(iterations, cold)
+        if self.data_sets == 1 or not self.first:
+            self.first = super().sample(iterations, cold)
         return self.first
 
 
@@ -56,3 +62,32 @@ def test_the_timed_output_is_checked_and_a_failed_case_has_no_time(faulty, monke
     assert (records[0].status, records[0].samples_ms) == ("failed", None)
     assert "wrong on the random data" in records[0].reason
     assert (records[1].status, records[1].iterations) == ("passed", 3)
+
+
+def check_only():
+    target, records = target_of(), Listener()
+    case = Case(PROBLEM, target, choose(PROBLEM, target)[0])
+    JobRunner(Job([case], Options(check_only=True)), records).run()
+    return records[0]
+
+
+@pytest.mark.parametrize(("budget_s", "launches"), [(0, 3), (math.inf, 32)])
+def test_the_checked_launches_are_counted(budget_s, launches, monkeypatch):
+    monkeypatch.setattr(job_runner, "LAUNCHES_S", budget_s)
+    record = check_only()
+    assert (record.status, record.checked_launches) == ("passed", launches)
+
+
+def test_the_last_checked_launch_counts_too(monkeypatch):
+    launches, launch = iter(range(1, 99)), KernelContender.sample
+    monkeypatch.setattr(job_runner, "LAUNCHES_S", math.inf)
+    monkeypatch.setattr(
+        KernelContender, "sample", lambda self, n: next(launches) == 32 or launch(self, n)
+    )
+    assert "launch 32;" in check_only().reason
+
+
+def test_a_check_that_runs_out_of_memory_skips_its_case(monkeypatch):
+    monkeypatch.setattr(Checker, "judge", lambda *_: bytearray(2**60))
+    record = check_only()
+    assert (record.status, record.reason[:17]) == ("skipped", "not enough memory")
