@@ -13,7 +13,8 @@ from jmbench.reports.frame import to_csv, to_frame
 from jmbench.results import PathLike, dumps, load_runs, write_atomically
 from jmbench.runner.arrays import run_once
 from jmbench.runner.options import Options
-from jmbench.runner.session import STANDARD_OUTPUT, Session
+from jmbench.runner.output_files import STANDARD_OUTPUT
+from jmbench.runner.session import Session
 from jmbench.workloads.attention.arrays import attention_call
 from jmbench.workloads.gemm.arrays import gemm_call
 

@@ -23,6 +23,9 @@ SCHEMA = 1
 # MIGRATIONS[n] turns a document of schema n into one of schema n + 1.
 MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
 
+HEAD_BYTES = 4096
+TAIL = "\n]}\n"  # what follows the last result
+
 PathLike = str | os.PathLike[str]
 Check = Callable[[Any], bool]
 
@@ -61,7 +64,12 @@ def json_files_at(path: PathLike) -> list[PathLike]:
 
 def read_json(path: PathLike) -> Any:
     try:
-        return json.loads(Path(path).read_bytes(), parse_constant=_refuse_constant)
+        with Path(path).open("rb") as file:
+            data = file.read(HEAD_BYTES)
+            # A device may never end, so only what begins as a document is read further.
+            if data.decode(json.detect_encoding(data), "replace").lstrip()[:1] in "{[":
+                data += file.read()
+        return json.loads(data, parse_constant=_refuse_constant)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
@@ -105,19 +113,11 @@ def strict_json(value: Any, indent: int | None = None) -> str:
 
 
 def dumps(run: Run) -> str:
-    return _document(run.environment, map(_record_line, run.results))
-
-
-# The last save's lines by id; holding the record keeps its id from being reused.
-_saved_lines: dict[int, tuple[Record, str]] = {}
+    return _document(run.environment, map(record_line, run.results))
 
 
 def save_run(run: Run, path: PathLike) -> None:
-    """A run is saved after every case, so only records that the last save lacked are encoded."""
-    global _saved_lines
-    entries = [_saved_lines.get(id(r)) or (r, _record_line(r)) for r in run.results]
-    _saved_lines = {id(entry[0]): entry for entry in entries}
-    write_atomically(path, _document(run.environment, (line for _, line in entries)))
+    write_atomically(path, dumps(run))
 
 
 def is_stream(path: PathLike) -> bool:
@@ -229,14 +229,14 @@ def _either(first: Check, second: Check) -> Check:
     return lambda value: first(value) or second(value)
 
 
-def _record_line(record: Record) -> str:
+def record_line(record: Record) -> str:
     return strict_json(flat_fields(record))
 
 
 def _document(environment: Environment, record_lines: Iterable[str]) -> str:
     """One result a line, so that grep and diff are of use."""
     head = f'"schema": {SCHEMA},\n"environment": {strict_json(flat_fields(environment), 1)}'
-    return "{" + head + ',\n"results": [\n' + ",\n".join(record_lines) + "\n]}\n"
+    return "{" + head + ',\n"results": [\n' + ",\n".join(record_lines) + TAIL
 
 
 def _plain(value: Any) -> Any:

@@ -1,10 +1,14 @@
 """The command line. Each command has a module of its own, which defines `command`."""
 
+import contextlib
 import importlib
 import os
 import pkgutil
+import signal
 import sys
 import warnings
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
@@ -12,6 +16,15 @@ from jmbench.errors import InputError, JmbenchError
 
 INTERRUPTED = 130
 BROKEN_PIPE = 141
+
+
+@contextlib.contextmanager
+def _minding_the_pipe() -> Iterator[None]:
+    """click would turn a closed pipe into status 1, which here means a fault."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise click.exceptions.Exit(BROKEN_PIPE) from None
 
 
 class Commands(click.Group):
@@ -31,7 +44,12 @@ class Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args or (args[0].startswith("-") and args[0] not in ("-h", "--help", "--version")):
             args = ["run", *args]
-        return super().parse_args(ctx, args)
+        with _minding_the_pipe():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _minding_the_pipe():
+            return super().invoke(ctx)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         run = self.get_command(ctx, "run")
@@ -47,22 +65,53 @@ def jmbench() -> None:
     """Check and time SYCL joint_matrix kernels. Start with: jmbench --size 2048"""
 
 
+class _Terminated(BaseException):
+    """Unwinds the stack as Ctrl-C does, so that no child or half-made file is left."""
+
+
 def main() -> None:
-    """A command returns its exit status, or None for 0."""
     warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # it was closed from the start
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    previous = signal.signal(signal.SIGTERM, _terminate)
     try:
-        status = jmbench.main(prog_name="jmbench", standalone_mode=False)
+        status = _run()
+    except _Terminated:
+        signal.raise_signal(signal.SIGTERM)
+        status = 128 + signal.SIGTERM  # the first process of a container survives that
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)
+
+
+def _run() -> int | None:
+    """A command returns its exit status, or None for 0."""
+    try:
+        status: int | None = jmbench.main(prog_name="jmbench", standalone_mode=False)
         sys.stdout.flush()
     except click.ClickException as error:
-        status = _fail(error.format_message(), InputError.exit_status)
+        return _fail(error.format_message(), InputError.exit_status)
     except JmbenchError as error:
-        status = _fail(str(error), error.exit_status)
+        return _fail(str(error), error.exit_status)
     except (click.Abort, KeyboardInterrupt):
-        status = _fail("interrupted", INTERRUPTED)
+        return _fail("interrupted", INTERRUPTED)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = BROKEN_PIPE
-    sys.exit(status)
+        return BROKEN_PIPE
+    except OSError as error:
+        what = error.filename or "input or output failed"
+        return _fail(f"{what}: {error.strerror or error}", InputError.exit_status)
+    return status
+
+
+def _terminate(number: int, frame: object) -> None:
+    signal.signal(number, signal.SIG_DFL)
+    raise _Terminated
 
 
 def _fail(message: str, status: int) -> int:
@@ -71,4 +120,5 @@ def _fail(message: str, status: int) -> int:
 
 
 def _say(message: str) -> None:
-    print(f"jmbench: {message}", file=sys.stderr)
+    with contextlib.suppress(OSError):
+        print(f"jmbench: {message}", file=sys.stderr)

@@ -166,7 +166,11 @@ class Options:
         parsed, kept = {}, {}
         for name in filter(keywords.__contains__, known):
             given = _plain(keywords[name])
-            parsed[name] = known[name]["parse"](name.replace("_", "-"), given)
+            option = name.replace("_", "-")
+            try:
+                parsed[name] = known[name]["parse"](option, given)
+            except TypeError as error:  # only Python and edited files can give another type
+                raise InputError(f"--{option} cannot be {given!r:.40}") from error
             if type(parsed[name]) is int:
                 given = parsed[name]  # files have 3 for the command line's "3"
             if given != known[name]["unset"] and name not in OUTPUT_OPTIONS:

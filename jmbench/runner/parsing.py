@@ -11,6 +11,7 @@ from jmbench.errors import InputError
 from jmbench.problem import MAX_EXTENT
 
 MAX_CASES = 100_000
+MAX_SECONDS = 2**31 // 1000  # the system counts a wait in 31 bits of milliseconds
 
 
 def words(value: Any) -> list[str]:
@@ -28,7 +29,7 @@ def names(value: Any) -> list[str]:
 
 def path(option: str, value: object) -> str | None:
     """Unlike a name, a path keeps its commas and its capitals."""
-    if value is not None and not isinstance(value, str):
+    if value is not None and (not isinstance(value, str) or "\0" in value):
         raise InputError(f"--{option} takes a file's path, not {value!r}")
     return value
 
@@ -48,8 +49,10 @@ def whole_number(option: str, value: Any, least: int = 1) -> int:
 
 
 def seconds(option: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"--{option} takes a number of seconds above 0, not {value!r}")
+    if not (isinstance(value, Real) and value <= MAX_SECONDS and float(value) > 0):
+        raise InputError(
+            f"--{option} takes a number of seconds above 0, to {MAX_SECONDS}, not {value!r:.40}"
+        )
     return float(value)
 
 

@@ -1,43 +1,47 @@
 """One run from start to end: its jobs, its file, and picking up where an earlier one stopped."""
 
-import dataclasses
-import os
+import contextlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from jmbench.errors import InputError
-from jmbench.record import Environment, Record, Run, Status
-from jmbench.results import is_stream, load_run, save_run
+from jmbench.record import Record, Run, Status
+from jmbench.results import load_run, save_run
+from jmbench.runner import resuming
 from jmbench.runner.against import open_supervisor
 from jmbench.runner.case import Job
 from jmbench.runner.environment import describe_environment
 from jmbench.runner.options import Options
+from jmbench.runner.output_files import (
+    ONLY_LISTED,
+    STANDARD_OUTPUT,
+    Checkpoint,
+    claim,
+    files_among,
+    require_safe_outputs,
+)
 from jmbench.runner.planning.sweep import list_jobs
 
 RESULTS = Path("results")
-STANDARD_OUTPUT = "-"
 
 
 class Session:
     def __init__(self, keywords: Mapping[str, Any], command: str) -> None:
         earlier = load_run(keywords["resume"]) if keywords.get("resume") else None
-        saved = earlier.environment.options if earlier else {}
+        saved = resuming.saved_keywords(earlier.environment) if earlier else {}
         self.options = Options.from_keywords({**saved, **keywords})
-        for path in (self.options.json, self.options.csv):
-            _require_writable(path)
+        require_safe_outputs(self.options)
         jobs = list_jobs(self.options)
         all_cases = [case for job in jobs for case in job.cases]
         self._order = {case.id: place for place, case in enumerate(all_cases)}
 
         devices = (case.target.device for case in all_cases)
-        self._environment = describe_environment(self.options, devices, command)
-        self._records: list[Record] = []
+        environment = describe_environment(self.options, devices, command)
+        run = Run(resuming.with_notes(environment, self.options, all_cases), [])
         if earlier:
-            _require_same_setting(earlier.environment, self._environment, self.options.resume)
-            options = self._environment.options
-            self._environment = dataclasses.replace(earlier.environment, options=options)
-            self._records = list(earlier.results)
+            run = resuming.continued(earlier, run.environment, all_cases, keywords)
+        self._environment, self._records = run.environment, run.results
         done = {record.case_id for record in self._records}
         remaining = ([case for case in job.cases if case.id not in done] for job in jobs)
         self.jobs = [Job(cases, self.options) for cases in remaining if cases]
@@ -49,27 +53,32 @@ class Session:
         return Run(self._environment, ordered)
 
     def execute(self, on_record: Callable[[Record], None] = lambda record: None) -> Run:
-        if self.options.list:
-            cases = (case for job in self.jobs for case in job.cases)
-            self._records += [
-                case.record(Status.SKIPPED, reason=case.skip_reason or "only listed")
-                for case in cases
-            ]
-        else:
-            supervisor, self._environment = open_supervisor(self.options, self._environment)
-            with supervisor:
-                self._checkpoint()
-                for record in (record for job in self.jobs for record in supervisor.run(job)):
-                    self._records.append(record)
-                    self._checkpoint()
-                    on_record(record)
-        if self.path:
-            save_run(self.run, self.path)
+        with contextlib.ExitStack() as claims:
+            files = files_among(self.path, self.options.csv)
+            folders = {path: claims.enter_context(claim(path)) for path in files}
+            if self.options.list:
+                cases = (case for job in self.jobs for case in job.cases)
+                self._records += [
+                    case.record(Status.SKIPPED, reason=case.skip_reason or ONLY_LISTED)
+                    for case in cases
+                ]
+            else:
+                self._measure(on_record, folders)
+            if self.path:
+                save_run(self.run, self.path)
         return self.run
 
-    def _checkpoint(self) -> None:
-        if self.path and not is_stream(self.path):
-            save_run(self.run, self.path)
+    def _measure(self, on_record: Callable[[Record], None], folders: dict[str, Path]) -> None:
+        supervisor, self._environment = open_supervisor(self.options, self._environment)
+        with supervisor:
+            checkpoint = None
+            if self.path and self.path in folders:
+                checkpoint = Checkpoint(self.run, self.path, folders[self.path])
+            for record in (record for job in self.jobs for record in supervisor.run(job)):
+                self._records.append(record)
+                if checkpoint:
+                    checkpoint.add(record)
+                on_record(record)
 
     def _choose_path(self) -> str | None:
         options = self.options
@@ -88,34 +97,3 @@ class Session:
                 f"cannot make {RESULTS}/: {error.strerror}; use --json PATH or --no-save"
             ) from error
         return str(RESULTS / f"{self._environment.run_id}.json")
-
-
-def _require_writable(path: str | None) -> None:
-    """Found out now, not after an hour of measuring."""
-    if path is None or path == STANDARD_OUTPUT or is_stream(path):
-        return
-    if Path(path).is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
-    if not Path(path).parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no folder {Path(path).parent}")
-    if not os.access(Path(path).parent, os.W_OK):
-        raise InputError(f"cannot write {path}: permission denied")
-
-
-def _require_same_setting(then: Environment, now: Environment, path: str | None) -> None:
-    """One file has one environment, so it cannot be finished in another."""
-
-    def setting(environment: Environment) -> dict[str, object]:
-        return {
-            "compiler": environment.compiler,
-            "device or driver": sorted(
-                f"{d.get('name')} {d.get('driver')}" for d in environment.devices
-            ),
-            "seed": environment.seed,
-        }
-
-    for name, value in setting(then).items():
-        if value != setting(now)[name]:
-            raise InputError(
-                f"cannot resume {path}: its {name} was {value}, not {setting(now)[name]}"
-            )
