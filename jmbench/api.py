@@ -43,11 +43,12 @@ def load(*paths: PathLike) -> pd.DataFrame:
     return to_frame([each for path in paths for each in load_runs(path)])
 
 
-def compare(base: Any, new: Any, **options: Any) -> pd.DataFrame:
+def compare(base: Any, new: Any = None, **options: Any) -> pd.DataFrame:
     """Pairs the cases of two runs, and gives each pair a ratio and a verdict.
 
     Each side is a path, a folder, a list of paths or a frame. Keywords are those of the command:
     `threshold`, `fail_on`, `expect_fail`, `allow_different_devices` and `relative_to`.
+    A run made with `against=` holds its own base, and is given alone.
     """
     return compare_files(base, new, **options)
 
