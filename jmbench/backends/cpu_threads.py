@@ -8,12 +8,17 @@ import os
 from collections.abc import Iterator
 
 PLACEMENT = {"SYCL_CPU_PLACES": "threads", "SYCL_CPU_CU_AFFINITY": "close"}
+SCHEDULE = "SYCL_CPU_SCHEDULE"
+VARIABLES = (*PLACEMENT, SCHEDULE)
 
 _leaders_cores: set[int] = set()
 
 
 def ask_for_placement() -> None:
     """Before the driver loads. It cannot place threads within a mask, such as taskset's."""
+    if "DPCPP_CPU_SCHEDULE" not in os.environ:
+        # Starts a launch's work-groups sooner, and still lets an idle thread steal.
+        os.environ.setdefault(SCHEDULE, "affinity")
     names = [*PLACEMENT, *(name.replace("SYCL", "DPCPP") for name in PLACEMENT)]
     is_users_choice = any(name in os.environ for name in names)
     if not is_users_choice and 1 < len(os.sched_getaffinity(0)) == os.cpu_count():

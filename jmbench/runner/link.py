@@ -14,6 +14,7 @@ import tempfile
 import threading
 from typing import Any
 
+from jmbench.backends import cpu_threads
 from jmbench.errors import InputError, UnavailableError
 from jmbench.results import strict_json
 
@@ -23,10 +24,7 @@ HELLO_S = 15.0
 GRACE_S = 2.0
 LONGEST_LINE, LONGEST_QUOTE = 1 << 28, 200
 # Loading the runtime sets these for this side. The other must start as if from the user's shell.
-RUNTIME_VARIABLES = (
-    *("OCL_ICD_FILENAMES", "CL_CONFIG_CPU_FORCE_LOCAL_MEM_SIZE"),
-    *("SYCL_CPU_PLACES", "SYCL_CPU_CU_AFFINITY"),
-)
+RUNTIME_VARIABLES = ("OCL_ICD_FILENAMES", "CL_CONFIG_CPU_FORCE_LOCAL_MEM_SIZE", *cpu_threads.VARIABLES)
 _users_values = {name: os.environ[name] for name in RUNTIME_VARIABLES if name in os.environ}
 
 
@@ -45,7 +43,7 @@ class OtherJmbench:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._errors,
-                start_new_session=True,
+                process_group=0,  # not a session, which the scheduler would give a share of its own
             )
         except (OSError, ValueError) as error:
             self._errors.close()
@@ -56,7 +54,7 @@ class OtherJmbench:
         try:
             if (hello := self._read()) != ("hello", PROTOCOL):
                 cause = "it speaks another protocol" if hello else self._last_words()
-                raise InputError(f"{self._name} is not a jmbench that can take turns: {cause}")
+                raise InputError(f"{self._name} is not a jmbench, or is too old for this: {cause}")
         except BaseException:
             self._kill()
             self.close()

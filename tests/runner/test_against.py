@@ -96,7 +96,7 @@ def test_a_new_default_kernel_meets_the_old_one_and_never_a_peer():
     [
         ("no-such-program", "cannot be started: No such file"),
         ("'unclosed", "cannot be started: No closing quotation"),
-        ("true", "not a jmbench that can take turns: it gave no answer"),
+        ("true", "not a jmbench, or is too old for this: it gave no answer"),
         (python("exit('jmbench: No such command')"), "it said 'jmbench: No such command'"),
         (python(HELLO.replace("1]", "99]")), "it speaks another protocol"),
     ],
