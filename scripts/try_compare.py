@@ -1,44 +1,92 @@
 #!/usr/bin/env python3
-"""Shows how far `jmbench compare` can be trusted on this machine.
+"""Shows how far the verdicts of `compare` and `--against` can be trusted on this machine.
 
-Runs of one problem alternate with runs that do a quarter more work. Each of the first kind is the
-base for the next of either kind. Runs that FOLDER already holds are not made again.
+  same    --against the same build
+  extra   --against the same build, with a tenth more work on this side
+  busy    two separate runs of one build, with a busy loop on one core during the second
 
-  scripts/try_compare.py FOLDER
+The outcomes go to FOLDER/compare-trials.csv. Runs that FOLDER already holds are not made again.
 """
 
+import argparse
+import os
+import shlex
+import subprocess
 import sys
-from collections import Counter
+import time
 from pathlib import Path
-from statistics import geometric_mean
+
+import pandas as pd
 
 import jmbench
 
-TRIALS = 20
-BATCHES = (4, 5)
+JMBENCH = [sys.executable, "-m", "jmbench"]
+TERMS = ["--device", "cpu", "--no-tuned", "--no-peak", "--min-time", "0.3"]
+DEFAULT_KERNEL = ["--size", "512"]
+EXTRA_WORK = Path(os.path.relpath(Path(__file__).with_name("extra_work.cpp")))
+REPEATED_KERNEL = ["--kernel-file", str(EXTRA_WORK), "--size", "64", "--epilogue", "none"]
+COLUMNS = ["base_ms", "new_ms", "ratio", "ratio_low", "ratio_high", "verdict", "reason"]
 
 
-def main(folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    runs = []
-    for number in range(2 * TRIALS + 1):
-        path, batch = folder / f"{number:02}.json", BATCHES[number % 2]
-        if not path.exists():
-            terms = {"repeat": 5, "min_time": 0.5, "no_peak": True, "no_tuned": True}
-            jmbench.run(shape="256x256x512", batch=batch, **terms, json=str(path))
-        # Under one name, the extra work is a slow-down.
-        runs.append(jmbench.load(path).assign(case_id="trial", batch=BATCHES[0]))
+def run(path: Path, *options: str, **variables: str) -> Path:
+    """Keeps how long the run took beside it, which also shows that it was finished."""
+    if not (stamp := path.with_suffix(".seconds")).exists():
+        start, command = time.monotonic(), [*JMBENCH, *TERMS, *options, "--json", str(path)]
+        done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+        if done.returncode not in (0, 1):
+            sys.exit(done.stderr)
+        stamp.write_text(f"{time.monotonic() - start:.1f}")
+    return path
 
-    for relative_to, title in ((None, "by default"), ("none", "without the yardstick")):
-        for kind, others in (("reruns", runs[2::2]), ("slow-downs", runs[1::2])):
-            pairs = zip(runs[:-1:2], others, strict=True)
-            rows = [jmbench.compare(*pair, relative_to=relative_to).iloc[0] for pair in pairs]
-            verdicts = dict(Counter(row.verdict for row in rows))
-            ratio = geometric_mean(row.ratio for row in rows)
-            print(f"{kind}, {title}: {verdicts}, mean ratio {ratio:.3f}")
+
+def same(path: Path) -> pd.DataFrame:
+    return jmbench.compare(run(path, *DEFAULT_KERNEL, "--against", shlex.join(JMBENCH)))
+
+
+def extra(path: Path) -> pd.DataFrame:
+    other = shlex.join(["env", "-u", "EXTRA_WORK", *JMBENCH])
+    return jmbench.compare(run(path, *REPEATED_KERNEL, "--against", other, EXTRA_WORK="1"))
+
+
+def busy(path: Path) -> pd.DataFrame:
+    options = (*DEFAULT_KERNEL, "--repeat", "5")
+    base = run(path.with_suffix(".base.json"), *options)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as loop:
+        try:
+            os.sched_setaffinity(loop.pid, {max(os.sched_getaffinity(0))})
+            return jmbench.compare(base, run(path, *options))
+        finally:
+            loop.kill()
+
+
+KINDS = {"same": same, "extra": extra, "busy": busy}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--trials", type=int, default=20, help="of each kind; default 20")
+    parser.add_argument("--only", choices=KINDS)
+    arguments = parser.parse_args()
+    if arguments.trials < 1:
+        parser.error("--trials must be at least 1")
+    arguments.folder.mkdir(exist_ok=True)
+
+    rows = []
+    for kind in [arguments.only] if arguments.only else KINDS:
+        for trial in range(1, arguments.trials + 1):
+            path = arguments.folder / f"{kind}-{trial:02}.json"
+            outcome = KINDS[kind](path).iloc[0][COLUMNS].to_dict()
+            seconds = float(path.with_suffix(".seconds").read_text())
+            rows.append({"kind": kind, "trial": trial, "seconds": seconds, **outcome})
+            print(kind, trial, outcome["verdict"], f"{outcome['ratio']:.3f}", file=sys.stderr)
+    frame = pd.DataFrame(rows)
+    frame.to_csv(arguments.folder / "compare-trials.csv", index=False, float_format="%.4g")
+    print(pd.crosstab(frame["kind"], frame["verdict"]))
+    print(frame.groupby("kind")[["ratio", "seconds"]].agg(["min", "median", "max"]))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    main()
