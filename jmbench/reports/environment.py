@@ -37,7 +37,7 @@ def differences(base: Environment, new: Environment) -> list[Difference]:
         for name in before | after
         if before.get(name) != after.get(name)
         and name not in INCIDENTAL
-        and not name.startswith("options.tag")
+        and not name.startswith(("options.tag", "resume."))
     ]
 
 

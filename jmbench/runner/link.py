@@ -24,7 +24,11 @@ HELLO_S = 15.0
 GRACE_S = 2.0
 LONGEST_LINE, LONGEST_QUOTE = 1 << 28, 200
 # Loading the runtime sets these for this side. The other must start as if from the user's shell.
-RUNTIME_VARIABLES = ("OCL_ICD_FILENAMES", "CL_CONFIG_CPU_FORCE_LOCAL_MEM_SIZE", *cpu_threads.VARIABLES)
+RUNTIME_VARIABLES = (
+    "OCL_ICD_FILENAMES",
+    "CL_CONFIG_CPU_FORCE_LOCAL_MEM_SIZE",
+    *cpu_threads.VARIABLES,
+)
 _users_values = {name: os.environ[name] for name in RUNTIME_VARIABLES if name in os.environ}
 
 
