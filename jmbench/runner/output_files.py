@@ -5,6 +5,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -80,6 +81,7 @@ class Checkpoint:
                 copy.write_text(text)
                 with contextlib.suppress(OSError):
                     shutil.copymode(path, copy)
+            self._sees_readers = _is_unshared(self._copies[0])
         self._append("")
 
     def add(self, record: Record) -> None:
@@ -89,18 +91,33 @@ class Checkpoint:
     def _append(self, text: str) -> None:
         self._copies.reverse()
         with _writing(self._path):
+            self._link.unlink(missing_ok=True)
+            if self._sees_readers and not _is_unshared(self._copies[0]):
+                # A slow reader still has it from when it was the file, and keeps it as it was.
+                shutil.copy(self._copies[0], self._link)
+                self._link.replace(self._copies[0])
             with self._copies[0].open("r+b") as file:
                 file.seek(-len(TAIL), os.SEEK_END)
                 file.write((self._lacking + text + TAIL).encode())
                 file.flush()
                 os.fsync(file.fileno())
-            self._link.unlink(missing_ok=True)
             try:
                 self._link.hardlink_to(self._copies[0])
             except OSError:  # this file system has no hard links
                 shutil.copy(self._copies[0], self._link)
             self._link.replace(os.path.realpath(self._path))
         self._lacking = text
+
+
+def _is_unshared(path: Path) -> bool:
+    """Linux grants a write lease only on a file that nobody else has open."""
+    with path.open("r+b") as file:
+        try:
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # harmless, should the lease break
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        except OSError:
+            return False
+    return True
 
 
 @contextlib.contextmanager

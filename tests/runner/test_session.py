@@ -54,6 +54,18 @@ def test_the_file_is_whole_after_each_record(earlier, has_links, monkeypatch):
     assert {path.name for path in Path().iterdir()} == {"in.csv", "run.json"}
 
 
+def test_a_slow_reader_keeps_the_file_that_it_opened():
+    with claim("run.json") as folder:
+        checkpoint = Checkpoint(Run(Environment(), [RECORD]), "run.json", folder)
+        whole = Path("run.json").read_bytes()
+        with Path("run.json").open("rb", buffering=0) as reader:
+            start = reader.read(len(whole) - 1)
+            for _ in range(3):
+                checkpoint.add(RECORD)
+            assert start + reader.read() == whole
+    assert load_run("run.json").results == [RECORD] * 4
+
+
 def test_a_record_is_written_twice_however_many_came_before():
     with claim("run.json") as folder:
         checkpoint = Checkpoint(Run(Environment(), [RECORD] * 500), "run.json", folder)
