@@ -99,9 +99,10 @@ class JobRunner:
         for state in self._running(problem):
             self._judge(state, checker)
             budget_s = PEERS_LAUNCHES_S if state.case.peer else LAUNCHES_S
-            launches, end = 1, time.perf_counter() + budget_s
+            launches, start = 1, time.perf_counter()
             while not state.is_finished and launches < MOST_LAUNCHES:
-                if launches >= LEAST_LAUNCHES and time.perf_counter() > end:
+                each_s = (time.perf_counter() - start) / max(launches - 1, 1)
+                if launches >= LEAST_LAUNCHES and (launches + 1) * each_s > budget_s:
                     break
                 launches += 1
                 self._launch(state)
