@@ -57,7 +57,7 @@ def run_here(self, job):
     """In place of a worker, so that each kernel is compiled once for all the examples."""
     records = []
     listener = types.SimpleNamespace(
-        calling=lambda index: contextlib.nullcontext(),
+        calling=lambda callee, compiles=False: contextlib.nullcontext(),
         finished=lambda index, record: records.append(record),
     )
     quick = dataclasses.replace(job.options, iterations=1, min_time=0.001, no_peak=True)

@@ -6,7 +6,7 @@ from jmbench.reports.table import render_table
 
 def table_and_status(run: Run) -> tuple[str, int]:
     """Under `--against`, the comparison follows the table, and a regression is a fault."""
-    if not any(record.base for record in run.results):
+    if not (run.environment.base and run.results):
         return render_table([run]), run.exit_status
     from jmbench.reports.compare.comparison import base_of, compare_runs
     from jmbench.reports.compare.comparison_table import render_comparison

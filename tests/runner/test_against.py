@@ -48,7 +48,13 @@ def test_the_status_is_1_if_this_side_is_slower(factor, status):
     base = record([1.0, 2.0], round_medians_ms=[[1.0], [2.0]])
     rounds = [[factor], [2.0 * factor]]
     ours = record([factor, 2.0 * factor], round_medians_ms=rounds, base=flat_fields(base))
-    assert table_and_status(run(ours))[1] == status
+    assert table_and_status(run(ours, base={"host": None}))[1] == status
+
+
+def test_a_fault_of_the_other_side_is_shown_but_is_no_regression():
+    base = record(None, status="crashed", reason="SIGSEGV")
+    text, status = table_and_status(run(record(base=flat_fields(base)), base={"host": None}))
+    assert status == 0 and "crashed in the base: SIGSEGV" in text
 
 
 class Scripted:

@@ -167,6 +167,8 @@ def _judge(
         "new_ms": time_ms(after) if after else None,
     }
     verdict, findings = _status_verdict(before, after)
+    if verdict in ("fixed", "new") and before and record.base:
+        timing["reason"] = f"{before.status} in the base: {before.reason}"
     if base and new and has_real_time(base.record) and has_real_time(new.record):
         speed, timing = _speed_verdict(base, new, threshold, controls)
         verdict = findings[0] if findings else speed

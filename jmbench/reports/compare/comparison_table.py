@@ -105,8 +105,8 @@ def _cases_sheet(comparison: Comparison) -> Sheet:
 def _remarks(outcome: Outcome) -> Iterator[Footnote]:
     if outcome.changes:
         yield Footnote(f"Changed {label_of(outcome.record)}: {outcome.changes}")
-    if outcome.ratio and outcome.reason:
-        yield Footnote(f"Unsure of {label_of(outcome.record)}: {outcome.reason}.")
+    if outcome.reason and outcome.verdict in ("unsure", "fixed", "new"):
+        yield Footnote(f"{outcome.verdict.title()} {label_of(outcome.record)}: {outcome.reason}")
     if outcome.verdict in ("wrong", "crash") or (outcome.verdict == "missing" and outcome.reason):
         yield status_footnote(outcome.record)
 
