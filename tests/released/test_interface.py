@@ -87,7 +87,9 @@ def test_a_function_takes_its_arguments_in_their_order(name):
     released = INTERFACE["functions"][name]
     positional = [each for each in today.values() if each.kind <= each.VAR_POSITIONAL]
     count = len(released["positional"])
-    assert [str(each) for each in positional[:count]] == released["positional"]
+    for now, then in zip(positional[:count], released["positional"], strict=True):
+        # One that was required may gain a default.
+        assert then in (str(now), str(now.replace(default=now.empty)))
     assert all(each.kind != each.POSITIONAL_ONLY for each in positional)
     assert set(released["keyword_only"]) <= {str(each) for each in today.values()}
     # Fails if a parameter without a default has been added.
