@@ -225,12 +225,7 @@ struct FormatList {
   // Calls body(Format{}) once, so that the choice is made outside the loop over weights.
   template <class Body>
   JM_INLINE static void with(Weights id, Body body) {
-    const auto tries = [&]<class F>(F format) JM_LAMBDA {
-      if (id != F::id) return false;
-      body(format);
-      return true;
-    };
-    (void)(tries(Each{}) || ...);
+    (void)((id == Each::id && (body(Each{}), true)) || ...);
   }
 
   template <class... More>

@@ -4,6 +4,8 @@
 // is made of them already, and Staging writes only what lies inside C.
 #pragma once
 
+#include <sycl/ext/intel/experimental/grf_size_properties.hpp>
+
 #include "kernels/common/gpu/realign.hpp"
 #include "kernels/gemm/ladder/matrix.hpp"
 #include "kernels/pack.hpp"
@@ -85,9 +87,16 @@ struct Rung {
   using Args = ladder::Args;
   using Element = Stored<typename Config::T>;
   static constexpr Shape block = Config::block;
-  static constexpr auto properties =
-      syclex::properties{syclex::work_group_size<Config::group_size>,
-                         syclex::sub_group_size<Config::Arch::sub_group_size>};
+  static constexpr auto properties = [] {
+    using Arch = typename Config::Arch;
+    constexpr auto lanes = syclex::sub_group_size<Arch::sub_group_size>;
+    // Registers of eight lanes are so narrow that a block of tiles would spill from 128 of them.
+    if constexpr (Arch::sub_group_size == 8 && Config::across > 1 && !Config::Tiles::is_emulated) {
+      return syclex::properties{lanes, sycl::ext::intel::experimental::grf_size<256>};
+    } else {
+      return syclex::properties{syclex::work_group_size<Config::group_size>, lanes};
+    }
+  }();
 
   static KernelInfo describe_as(std::string name, std::string summary, Role role) {
     return {.name = std::move(name),
