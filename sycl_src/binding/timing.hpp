@@ -16,10 +16,15 @@ inline std::pair<double, double> time_launches(sycl::queue& queue,
                                                Index iterations) {
   using Clock = std::chrono::steady_clock;
   namespace profiling = sycl::info::event_profiling;
+  // An event with its timestamps adds a third to the cost of a launch, and only two are needed.
+  std::vector<Launch> untimed = launches;
+  for (Launch& launch : untimed) launch.needs_event = false;
   std::optional<sycl::event> first, last;
   const auto start = Clock::now();
   for (Index i = 0; i < iterations; ++i) {
-    for (const Launch& launch : launches) {
+    for (std::size_t j = 0; j < launches.size(); ++j) {
+      const bool is_last = i + 1 == iterations && j + 1 == launches.size();
+      const Launch& launch = !first || is_last ? launches[j] : untimed[j];
       last = launch.submit(queue, launch);
       if (!first) first = last;
     }

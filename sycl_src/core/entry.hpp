@@ -41,14 +41,17 @@ Launch launch(const typename Kernel::Args& args, Grid grid) {
   static_assert(std::is_trivially_copyable_v<Args>, "arguments travel as bytes");
 
   const auto submit = [](sycl::queue& queue, const Launch& launch) {
-    return queue.submit([&](sycl::handler& handler) {
+    const auto command = [&](sycl::handler& handler) {
       const auto [groups, group_size, local_bytes] = launch.grid;
       // OpenCL refuses a local argument of no bytes.
       const syclex::work_group_memory<char[]> local(std::max<Index>(local_bytes, 16), handler);
       const Entry<Kernel> entry{*reinterpret_cast<const Args*>(launch.args.data()), local};
       handler.parallel_for<Entry<Kernel>>(sycl::nd_range<1>(groups * group_size, group_size),
                                           entry);
-    });
+    };
+    if (launch.needs_event) return queue.submit(command);
+    syclex::submit(queue, command);
+    return sycl::event{};
   };
   const auto compile = [](sycl::queue& queue) {
     sycl::get_kernel_bundle<sycl::bundle_state::executable>(

@@ -60,6 +60,7 @@ struct Launch {
   sycl::event (*submit)(sycl::queue&, const Launch&);
   void (*compile)(sycl::queue&);
   CudaOptions cuda;
+  bool needs_event = true;  // if not, submit() may return an empty one
 };
 
 struct Plan {
