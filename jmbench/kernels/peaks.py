@@ -9,7 +9,7 @@ from jmbench.problem import Problem
 
 
 def peak_kernel(target: Target, op: str, dtype: str | None = None) -> Kernel | None:
-    """`op` is peak_matrix, peak_vector or peak_memory. A `dtype` of None takes any."""
+    """`op` is peak_matrix, peak_vector, peak_memory or peak_launch. No `dtype` takes any."""
     usable = [
         kernel
         for kernel in all_kernels()

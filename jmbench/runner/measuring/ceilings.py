@@ -13,9 +13,11 @@ from jmbench.record import Engine
 from jmbench.runner.case import Case
 from jmbench.runner.measuring.timer import Stopwatch, wait_for_idle_threads
 
-BANDWIDTH_SAMPLES = 7
+SAMPLES = 7
+LAUNCHES_PER_SAMPLE = 100
 
 _bandwidths: dict[Target, float | None] = {}
+_launch_times: dict[Target, float | None] = {}
 
 
 class Probes:
@@ -53,10 +55,18 @@ class Probes:
         if kernel and (opened := self.open(kernel, target)):
             probe, sample = opened
             wait_for_idle_threads()
-            _bandwidths[target] = (
-                probe.bytes / min(sample(1).ms for _ in range(BANDWIDTH_SAMPLES)) / 1e6
-            )
+            _bandwidths[target] = probe.bytes / min(sample(1).ms for _ in range(SAMPLES)) / 1e6
         return _bandwidths.setdefault(target, None)
+
+    def launch_ms(self, target: Target) -> float | None:
+        """The time of a launch that does nothing. It too is measured once in a process."""
+        kernel = None if target in _launch_times else peak_kernel(target, "peak_launch")
+        if kernel and (opened := self.open(kernel, target)):
+            _, sample = opened
+            wait_for_idle_threads()
+            times = [sample(LAUNCHES_PER_SAMPLE).ms for _ in range(SAMPLES)]
+            _launch_times[target] = statistics.median(times)
+        return _launch_times.setdefault(target, None)
 
 
 class ComputeCeilings:

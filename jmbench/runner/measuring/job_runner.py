@@ -62,6 +62,7 @@ class JobRunner:
         for state in self._running():
             if self._wants_peaks and not state.case.target.emulate:
                 state.figures["peak_gbps"] = self._probes.bandwidth_gbps(state.case.target)
+                state.figures["launch_ms"] = self._probes.launch_ms(state.case.target)
             with self._guarded(state):
                 state.case.rehearse()
         for state in self._running():

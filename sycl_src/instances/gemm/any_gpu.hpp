@@ -19,6 +19,7 @@ using AnyGpuGemm = KernelList<ladder::Scalar<NoTiles, bf16>,                    
                               ladder::Scalar<NoTiles, float>,                   //
                               ladder::Scalar<NoTiles, int8>,                    //
                               peak::Peak<peak::GpuVectorProbe<NoTiles::Arch>>,  //
-                              peak::Peak<peak::GpuMemoryProbe<NoTiles::Arch, 12>>>;
+                              peak::Peak<peak::GpuMemoryProbe<NoTiles::Arch, 12>>,
+                              peak::Peak<peak::EmptyProbe<NoTiles::Arch>>>;
 
 }  // namespace jm::instances

@@ -15,7 +15,8 @@ using SimdGemm = KernelList<Simd<cpu::Avx2, bf16, fp16, float, int8>,       //
                             Simd<cpu::Skinny, bf16, fp16, int8>,            //
                             peak::Peak<peak::CpuVectorProbe<cpu::Avx2>>,    //
                             peak::Peak<peak::CpuVectorProbe<cpu::Avx512>>,  //
-                            peak::Peak<peak::CpuMemoryProbe<cpu::Avx2>>>;
+                            peak::Peak<peak::CpuMemoryProbe<cpu::Avx2>>,
+                            peak::Peak<peak::EmptyProbe<cpu::Avx2>>>;
 
 using DotProductGemm = KernelList<Simd<cpu::Avx512Bf16, bf16>,  //
                                   peak::Peak<peak::CpuVectorProbe<cpu::Avx512Bf16, bf16>>>;

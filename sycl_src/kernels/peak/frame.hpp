@@ -34,8 +34,9 @@ JM_INLINE std::uint32_t noise(std::uint32_t index) {
   return ((mixed ^ mixed >> 15) * 2246822519u & kSignsAndMantissas) | kOneHalf;
 }
 
-// These three are both the name and the `op` of a probe.
+// These are both the name and the `op` of a probe.
 constexpr const char *kMatrix = "peak_matrix", *kVector = "peak_vector", *kMemory = "peak_memory";
+constexpr const char* kLaunch = "peak_launch";
 
 template <class Tiles, class T>
 KernelInfo describe_tile_probe() {
@@ -63,6 +64,22 @@ inline KernelInfo describe_memory_probe(const char* family) {
           .engine = "simd",
           .dtype = Type::fp32};
 }
+
+// Its time is what a launch costs, with a work-group for each compute unit.
+template <class Arch>
+struct EmptyProbe : Probe {
+  static constexpr int group_size = 1, groups_per_unit = 1, words = 0;
+
+  static KernelInfo describe() {
+    return {.name = kLaunch,
+            .summary = "a launch that does nothing",
+            .family = Arch::family,
+            .engine = "simd",
+            .dtype = Type::fp32};
+  }
+
+  JM_INLINE static void run(Place) {}
+};
 
 struct Args {
   std::uint32_t* scratch;

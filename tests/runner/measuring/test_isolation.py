@@ -177,7 +177,7 @@ def test_a_faulty_probe_costs_a_case_only_its_share_of_the_peak(fault, tmp_path)
     result = run_cli(*options, "--timeout", 3, "--json", "-", env=with_planted(code, tmp_path))
     rows = json.loads(result.stdout)["results"]
     assert [(row["status"], row["peak_fraction"]) for row in rows] == [("passed", None)] * 2
-    assert all(row["ms_per_iteration"] and row["peak_gbps"] for row in rows)
+    assert all(row["ms_per_iteration"] and row["peak_gbps"] and row["launch_ms"] for row in rows)
     assert result.stderr.count("going on without the probe") == 1
 
 
