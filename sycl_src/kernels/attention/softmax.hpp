@@ -50,7 +50,8 @@ template <class Lanes, class Exp2>
 struct RunningSoftmax {
   static constexpr float kHeadroom = 12;  // in powers of two
 
-  Lanes reference = kMasked, total = 0;
+  // Not minus infinity, which less a first block of such scores would be NaN.
+  Lanes reference = std::numeric_limits<float>::lowest(), total = 0;
 
   JM_INLINE auto is_outgrown_by(Lanes score, float scale) const {
     return (score - reference) * scale > kHeadroom;

@@ -1,11 +1,14 @@
 """The attention kernels for CPUs, and the portable one for GPUs over software tiles."""
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import assert_passes, extents, rows_of, target_of, twins
 
+import jmbench
 from jmbench.backends import host
+from jmbench.dtypes import numpy_type
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.selection import choose
@@ -49,6 +52,16 @@ def test_lengths_of_1_77_and_4097(name, emulate, causal):
     # Software tiles are slow, so they meet many queries and many keys apart.
     for m, n in [(4097, 33), (9, 4097)] if emulate else [(4097, 4097)]:
         assert_right(name, emulate, problem_of(m, n, causal=causal))
+
+
+@pytest.mark.parametrize(("name", "emulate"), FOR_CPUS + FOR_GPUS)
+@pytest.mark.parametrize("seen", [0, 128, 256])
+def test_whole_blocks_of_scores_may_be_minus_infinity(name, emulate, seen):
+    q, k, v = (np.ones((1, 1, rows, 64), numpy_type("bf16")) for rows in (1, 257, 257))
+    k[0, 0, np.arange(257) != seen, 0] = -np.inf
+    v[0, 0, seen] = 3
+    out = jmbench.attention(q, k, v, device="cpu", kernel=name, emulate=emulate)
+    np.testing.assert_allclose(out, 3, rtol=2**-7)
 
 
 @pytest.mark.parametrize(("name", "emulate"), FOR_CPUS + FOR_GPUS)
