@@ -5,9 +5,9 @@
 
 namespace jm {
 
-// Properties of such a kernel. It must use no work-item id, sub-group function or atomic: any of
-// them makes the CPU runtime widen it across sixteen work-items, which turns its stores into
-// scatters.
+// Properties of such a kernel. It must use no work-item id or sub-group function: either makes the
+// CPU runtime widen it across sixteen work-items, which turns its stores into scatters. For
+// atomics, see keep_from_widening().
 constexpr auto kOneWorkItem = syclex::properties{syclex::work_group_size<1>};
 
 // One AVX-512 register, or two of AVX2.

@@ -55,8 +55,10 @@ class Rules {
                   stride * size <= Limits::most_row_bytes,
               Violation::stride);
     }
-    return require(is_local ? local_.holds(first.get_raw(), bytes) : in_one_buffer(address, bytes),
-                   Violation::out_of_range);
+    constexpr bool is_global = space == sycl::access::address_space::global_space;
+    const bool is_inside = (!is_global && local_.holds(first.get_raw(), bytes)) ||
+                           (!is_local && in_one_buffer(address, bytes));
+    return require(is_inside, Violation::out_of_range);
   }
 
   // May a tile begin at `row` and `column` of the surface, or beyond it?

@@ -1,13 +1,14 @@
 // Attention on a CPU, around either of GEMM's micro-kernels.
 //
-// Two launches pack K and the transposed V into strips. A work-group is then one work-item with a
-// few panels of queries. Each block of keys serves all of them while it is in cache, and its scores
+// Two launches pack K and the transposed V into strips. A task is then a few panels of
+// queries. Each block of keys serves all of them while it is in cache, and its scores
 // and weights for one panel never leave L1.
 #pragma once
 
 #include <numeric>
 
 #include "kernels/attention/cpu/query_panel.hpp"
+#include "kernels/common/cpu/work_queues.hpp"
 
 namespace jm::attention {
 
@@ -16,7 +17,6 @@ struct OnCpu {
   using Panel = QueryPanel<Micro>;
   using PackedA = typename Micro::PackedA;
   using PackedB = typename Micro::PackedB;
-  using Task = cpu::MicroTask<PackedB, float, sycl::access::address_space::local_space>;
   static constexpr Shape step = Micro::step;
   static constexpr Index kPieceA = step.m * step.k, kPieceC = step.m * step.n;
   // Keys are the rows of the first product and the depth of the second.
@@ -25,6 +25,7 @@ struct OnCpu {
   struct Args : attention::Args {
     const PackedA *k_strips, *v_strips;
     Index block_queries, block_keys;
+    cpu::WorkQueues queues;
   };
   static constexpr auto properties = kOneWorkItem;
 
@@ -48,11 +49,11 @@ struct OnCpu {
     Args args{attention::Args::of(request)};
     args.block_queries = request.knob("wg_m");
     args.block_keys = request.knob("wg_n");
-    const auto groups = [&] { return args.matrices * ceil_div(args.queries, args.block_queries); };
+    const auto tasks = [&] { return args.matrices * ceil_div(args.queries, args.block_queries); };
     const auto fits = [&] { return local_bytes(args) <= request.device.local_bytes; };
     // Threads never run alike, so each should have several blocks.
     while (!request.is_fixed("wg_m") && args.block_queries > step.n &&
-           (groups() < 4 * request.device.compute_units || !fits())) {
+           (tasks() < 4 * request.device.compute_units || !fits())) {
       args.block_queries = round_up(args.block_queries / 2, step.n);
     }
     if (!fits()) {
@@ -64,29 +65,35 @@ struct OnCpu {
     Plan plan{.blocking = {{"wg_m", args.block_queries}, {"wg_n", args.block_keys}}};
     const auto pack = [&](Operand source, Index rows, Index depth) {
       const Index strips = args.matrices * ceil_div(rows, step.m);
-      auto* target = reinterpret_cast<PackedA*>(request.buffers.scratch.data + plan.scratch_bytes);
-      plan.scratch_bytes += strips * ceil_div(depth, step.k) * kPieceA * sizeof(PackedA);
+      auto* target =
+          take_scratch<PackedA>(plan, request, strips * ceil_div(depth, step.k) * kPieceA);
       plan.launches.push_back(launch<cpu::PackAhead<Micro>>(
           {{.a = source, .m = rows, .k = depth}, target}, {strips, 1}));
       return target;
     };
     args.k_strips = pack(args.k_operand(), args.keys, args.head_size);
     args.v_strips = pack(args.v_operand().transposed(), args.head_size, args.keys);
-    plan.launches.push_back(launch<OnCpu>(args, {groups(), 1, local_bytes(args)}));
+    args.queues = cpu::WorkQueues(plan, request, tasks());
+    plan.launches.push_back(launch<OnCpu>(args, args.queues.grid(local_bytes(args))));
     return plan;
   }
 
   JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
     const Micro micro(item, args.watch, {local, local_bytes(args)});
+    args.queues.work(item, [&](Index task, Index /*next*/) JM_LAMBDA {
+      attend(args, micro, cpu::on_a_cache_line(local), task);
+    });
+  }
+
+ private:
+  JM_INLINE static void attend(const Args& args, const Micro& micro, std::byte* local, Index task) {
     // Under a mask the last queries have the most to do, so they start first.
     const Index blocks = ceil_div(args.queries, args.block_queries);
-    const Index matrix = item.get_group(0) / blocks;
-    const Index top = (blocks - 1 - item.get_group(0) % blocks) * args.block_queries;
+    const Index matrix = task / blocks;
+    const Index top = (blocks - 1 - task % blocks) * args.block_queries;
     const Index bottom = sycl::min(top + args.block_queries, args.queries);
 
-    local += -reinterpret_cast<Index>(local) & (cpu::kLineBytes - 1);
-    auto* zeros = reinterpret_cast<float*>(local);
-    float* scores = zeros + kPieceC;
+    auto* scores = reinterpret_cast<float*>(local);
     auto* weights = reinterpret_cast<PackedB*>(scores + args.block_keys * step.n);
     const auto for_panels = [&](auto visit) JM_LAMBDA {
       auto* memory = reinterpret_cast<std::byte*>(weights + args.block_keys * step.n);
@@ -101,35 +108,37 @@ struct OnCpu {
     const PackedA* k = args.k_strips + matrix * ceil_div(args.keys, step.m) * k_steps * kPieceA;
     const PackedA* v = args.v_strips + matrix * v_strips * v_steps * kPieceA;
 
-    for (Index i = 0; i < kPieceC; i += kLanes) store_vector(zeros + i, Vector<float>(0));
     for_panels([&](const Panel& panel) JM_LAMBDA { panel.start(matrix); });
     for (Index first = 0; first < args.keys_seen_by(bottom - 1); first += args.block_keys) {
       for_panels([&](const Panel& panel) JM_LAMBDA {
         const Index count = sycl::min(args.block_keys, panel.keys_seen() - first);
         if (count <= 0) return;
         for (Index key = 0; key < count; key += step.m) {
-          micro.multiply(in_global(k + (first + key) * k_steps * step.k),
-                         Task{.b = panel.q,
-                              .steps = k_steps,
-                              .initial = zeros,
-                              .result = scores + key * step.n});
+          micro.multiply({.a = cpu::packed_strip<step>(k + (first + key) * k_steps * step.k),
+                          .b = panel.q,
+                          .steps = k_steps,
+                          .result = scores + key * step.n,
+                          .result_stride = step.n});
         }
         const Index steps = ceil_div(count, step.k);
         panel.weigh(scores, first, steps * step.k, weights);
         for (Index strip = 0; strip < v_strips; ++strip) {
           float* acc = panel.acc + strip * kPieceC;
-          micro.multiply(in_global(v + strip * v_steps * kPieceA + first * step.m),
-                         Task{.b = weights, .steps = steps, .initial = acc, .result = acc});
+          micro.multiply(
+              {.a = cpu::packed_strip<step>(v + strip * v_steps * kPieceA + first * step.m),
+               .b = weights,
+               .steps = steps,
+               .initial = acc,
+               .result = acc,
+               .result_stride = step.n});
         }
       });
     }
     for_panels([&](const Panel& panel) JM_LAMBDA { panel.finish(matrix); });
   }
 
- private:
   JM_INLINE static Index local_bytes(const Args& args) {
-    return cpu::kLineBytes + kPieceC * sizeof(float) +
-           args.block_keys * step.n * (sizeof(float) + sizeof(PackedB)) +
+    return cpu::kLineBytes + args.block_keys * step.n * (sizeof(float) + sizeof(PackedB)) +
            args.block_queries / step.n * Panel::bytes(args.head_size);
   }
 };

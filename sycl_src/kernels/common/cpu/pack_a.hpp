@@ -12,17 +12,24 @@
 
 namespace jm::cpu {
 
-// Packs `steps` pieces of the strip whose first element is A(row, first_k).
+// Packs `steps` pieces of the strip whose first element is A(row, first_k). A piece may be given
+// room for fewer rows than step.m, if A has no more.
 template <class Micro>
 JM_INLINE void pack_strip(const GemmArgs& args, Index matrix, Index row, Index first_k, Index steps,
-                          typename Micro::PackedA* strip) {
+                          typename Micro::PackedA* strip, Index piece_rows = Micro::step.m) {
   using T = typename Micro::Element;
   using Packed = typename Micro::PackedA;
   constexpr Shape step = Micro::step;
-  constexpr Index kPiece = step.m * step.k;
-  using Row = Vector<std::uint32_t, step.k * sizeof(Packed) / 4>;  // of a piece
+  using Row = Vector<BitsOf<Packed>, step.k>;  // of a piece
+  const auto row_at = [](const T* source) JM_LAMBDA {
+    if constexpr (std::is_same_v<T, Packed>) {
+      return load_vector<Row>(source);
+    } else {
+      return __builtin_bit_cast(Row, load_widened(source));
+    }
+  };
 
-  const Index rows = sycl::min<Index>(step.m, args.m - row);
+  const Index rows = sycl::min<Index>(step.m, args.m - row), piece = piece_rows * step.k;
   const Index depth = sycl::min(steps * step.k, args.k - first_k);
   const Index row_stride = args.a.row_stride, column_stride = args.a.column_stride;
   const T* source = args.a.at<T>(matrix, row, first_k);
@@ -30,26 +37,27 @@ JM_INLINE void pack_strip(const GemmArgs& args, Index matrix, Index row, Index f
   const Index vector_steps = column_stride == 1 ? depth / step.k : 0;
   for (Index r = 0; r < rows; ++r) {
     for (Index s = 0; s < vector_steps; ++s) {
-      const T* from = source + r * row_stride + s * step.k;
-      Packed* to = strip + s * kPiece + r * step.k;
-      if constexpr (std::is_same_v<T, Packed>) {
-        store_vector(to, load_vector<Row>(from));
-      } else {
-        static_assert(step.k == kLanes, "a row of a piece is one vector");
-        store_vector(to, load_widened(from));
-      }
+      store_vector(strip + s * piece + r * step.k, row_at(source + r * row_stride + s * step.k));
     }
   }
   if constexpr (std::is_same_v<Packed, AccumulatorOf<T>>) {
-    for (Index r = rows; r < step.m; ++r) {
-      for (Index s = 0; s < steps; ++s) store_vector(strip + s * kPiece + r * step.k, Row(0));
+    for (Index r = rows; r < piece_rows; ++r) {
+      for (Index s = 0; s < steps; ++s) store_vector(strip + s * piece + r * step.k, Row(0));
     }
   }
   for (Index s = vector_steps; s < steps; ++s) {
     const Index count = sycl::min<Index>(step.k, depth - s * step.k);
+    Row inside;
+    unrolled<step.k>([&](int i) JM_LAMBDA { inside[i] = i; });
+    inside = __builtin_bit_cast(Row, inside < BitsOf<Packed>(count));
     for (Index r = 0; r < rows; ++r) {
       const T* from = source + r * row_stride + s * step.k * column_stride;
-      Packed* to = strip + s * kPiece + r * step.k;
+      Packed* to = strip + s * piece + r * step.k;
+      // The end of a row is read along with the start of the rows below it, where there are some.
+      if (column_stride == 1 && (args.m - 1 - row - r) * row_stride >= step.k) {
+        store_vector(to, row_at(from) & inside);
+        continue;
+      }
       store_vector(to, Row(0));
       for (Index i = 0; i < count; ++i) to[i] = convert<Packed>(from[i * column_stride]);
     }

@@ -16,7 +16,7 @@ struct Avx2 {
       "6x16 accumulators in vector registers, over packed strips";
   static constexpr int rows = 6, vectors = 1, unroll = 16;
   static constexpr bool widen_b_ahead = true;
-  static constexpr Shape preferred_block{192, 512, 512};
+  static constexpr Shape largest_block{192, 512, 512};
 };
 
 // 24 of 32 registers hold accumulators. Unrolled further along K, the loop has its loads of A hoisted and
@@ -27,7 +27,7 @@ struct Avx512 {
       "12x32 accumulators in AVX-512 registers, over packed strips";
   static constexpr int rows = 12, vectors = 2, unroll = 4;
   static constexpr bool widen_b_ahead = true;
-  static constexpr Shape preferred_block{192, 512, 512};
+  static constexpr Shape largest_block{192, 512, 512};
 };
 
 // The same block, with both operands left as bf16: a lane takes two steps of K at once.
@@ -35,7 +35,7 @@ struct Avx512Bf16 : Avx512 {
   static constexpr const char *family = "avx512_bf16", *name = "simd_avx512_bf16";
   static constexpr const char* summary = "the same with AVX512-BF16's dot products";
   static constexpr bool widen_b_ahead = false;
-  static constexpr Shape preferred_block{132, 512, 2048};
+  static constexpr Shape largest_block{132, 512, 2048};
 };
 
 // With few rows the time goes into reading B, so it stays as narrow as it came.
@@ -45,7 +45,7 @@ struct Skinny {
       "for a few rows: B is widened in registers as it streams by";
   static constexpr int rows = 4, vectors = 1, unroll = 16;
   static constexpr bool widen_b_ahead = false;
-  static constexpr Shape preferred_block{16, 256, 2048};
+  static constexpr Shape largest_block{16, 256, 2048};
 };
 
 template <class Config, Shape block>
@@ -62,13 +62,16 @@ class SimdMicro {
   using Accumulator = AccumulatorOf<T>;
   using PackedA = std::conditional_t<in_pairs, T, Accumulator>;
   using PackedB = std::conditional_t<Config::widen_b_ahead, Accumulator, T>;
+  using Task = MicroTask<PackedA, PackedB, Accumulator>;
   static constexpr int b_group = in_pairs ? 2 : 1;
   static constexpr Shape step{Config::rows, Config::vectors * kLanes, kLanes};
   template <Shape block>
   using WithStep = SimdMicro<Resized<Config, block>, T>;
-  static constexpr Shape preferred_block = Config::preferred_block;
+  static constexpr Shape largest_block = Config::largest_block;
   // It gains 3% with AVX2's block. The others leave their linear reads to the hardware.
   static constexpr bool has_prefetch = std::is_base_of_v<Avx2, Config>;
+  static constexpr bool is_matrix_unit = false;
+  static constexpr double cycles_per_step = step.m * step.n * step.k / (2.0 * kLanes);
 
   static KernelInfo describe() {
     return {.name = Config::name,
@@ -79,8 +82,8 @@ class SimdMicro {
 
   JM_INLINE SimdMicro(Item, EmulatorState*, Span /*local*/) {}
 
-  template <class Strip, auto b_space>
-  JM_INLINE void multiply(Strip strip, MicroTask<PackedB, Accumulator, b_space> task) const {
+  // The strip must be packed.
+  JM_INLINE void multiply(Task task) const {
     // SYCL's prefetch is a function call here, so it comes before the accumulators are in registers.
     if constexpr (has_prefetch) {
       prefetch_all(task.next_a, task.steps);
@@ -88,9 +91,9 @@ class SimdMicro {
     }
     Vector<Accumulator> acc[Config::rows][Config::vectors];
     for_accumulators([&](int i, int j) JM_LAMBDA {
-      acc[i][j] = load_widened(task.initial + i * step.n + j * kLanes);
+      acc[i][j] = task.initial ? load_widened(task.initial + i * step.n + j * kLanes) : 0;
     });
-    const PackedA* a = strip.get_raw();
+    const PackedA* a = task.a.first;
     Index steps_left = task.steps;
     do {
 #pragma unroll Config::unroll
@@ -103,11 +106,9 @@ class SimdMicro {
       task.b += step.k * step.n;
     } while (--steps_left > 0);
     for_accumulators([&](int i, int j) JM_LAMBDA {
-      store_vector(task.result + i * step.n + j * kLanes, acc[i][j]);
+      store_vector(task.result + i * task.result_stride + j * kLanes, acc[i][j]);
     });
   }
-
-  JM_INLINE void prefetch(const std::byte*) const {}
 
  private:
   JM_INLINE static void prefetch_all(Upcoming upcoming, Index steps) {

@@ -2,6 +2,7 @@
 // zero-padded copies. Copies of weights are made once; a copy of A is made in every iteration.
 #pragma once
 
+#include "kernels/common/buffers.hpp"
 #include "kernels/common/gpu/config.hpp"
 #include "kernels/pack.hpp"
 
@@ -56,20 +57,13 @@ class Copies {
 
   template <class T>
   T* scratch(Index count) {
-    return take<T>(request_.buffers.scratch, plan_.scratch_bytes, count);
+    return take_scratch<T>(plan_, request_, count);
   }
 
  private:
   template <class T>
   T* weights(Index count) {
-    return take<T>(request_.buffers.weights, plan_.weights_bytes, count);
-  }
-
-  template <class T>
-  static T* take(Span buffer, Index& used, Index count) {
-    const Index offset = round_up(used, 256);
-    used = offset + count * Index{sizeof(T)};
-    return reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(buffer.data) + offset);
+    return take_from<T>(request_.buffers.weights, plan_.weights_bytes, count);
   }
 
   template <int group, class T>

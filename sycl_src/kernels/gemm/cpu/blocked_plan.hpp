@@ -1,92 +1,128 @@
 // The host side of BlockedGemm: its knobs, its memory and its launches.
 #pragma once
 
-#include "kernels/common/cpu/partition.hpp"
 #include "kernels/gemm/cpu/blocked.hpp"
+#include "kernels/gemm/cpu/cost_model.hpp"
 #include "kernels/pack.hpp"
 
 namespace jm::cpu {
 
 template <class Micro>
 KernelInfo BlockedGemm<Micro>::describe() {
-  constexpr Shape block = Micro::preferred_block;
-  const auto in_units = [](const char* name, Index unit, Index preferred,
-                           std::vector<Index> sizes) {
+  const auto in_units = [](const char* name, Index unit, std::vector<Index> sizes) {
     for (Index& size : sizes) size = round_up(size, unit);
-    return Knob{name, round_up(preferred, unit), sizes};
+    return Knob{name, kOpen, sizes};
   };
   KernelInfo info = Micro::describe();
   info.dtype = type_of<T>;
   info.sub_group_block = step;
   info.resizing = Resizing::m_and_n;
-  info.knobs = {in_units("wg_m", step.m, block.m, {32, 64, 128, 192, 256, 384}),
-                in_units("wg_n", step.n, block.n, {32, 64, 128, 256, 512, 1024}),
-                {"wg_k", block.k, {256, 512, 1024, 2048}},
-                {"band", 4, {1, 4, 16}},
+  info.knobs = {in_units("wg_m", step.m, {32, 64, 128, 192, 256, 384}),
+                in_units("wg_n", step.n, {32, 64, 128, 256, 512, 1024}),
+                {"wg_k", kOpen, {256, 512, 1024, 2048, 4096}},
+                {"split_k", kOpen, {1, 4, 16}},
+                {"band", 1, {1, 4, 16}},
+                {"in_place", kOpen, {0, Micro::is_matrix_unit}},
                 {"pack_ahead", 0, {0, 1}},
-                {"prefetch", Micro::has_prefetch, {0, Micro::has_prefetch}},
-                {"stream", 1, {0, 1}}};
+                {"prefetch", kOpen, {0, Micro::has_prefetch}},
+                {"stream", kOpen, {0, 1}}};
   return info;
 }
 
 template <class Micro>
-Plan BlockedGemm<Micro>::plan(const Request& request) {
-  constexpr Index kLargestBlock = 1 << 20;
-  const Problem& problem = request.problem;
-  for (const auto& [knob, unit] :
-       {std::pair{"wg_m", step.m}, {"wg_n", step.n}, {"wg_k", step.k}, {"band", 1}}) {
-    if (auto refusal = request.refuse_unless_multiple(knob, unit, kLargestBlock)) return *refusal;
+std::optional<Plan> refuse_unless_valid(const Request& request, bool rows_of_c_align) {
+  constexpr Index kMost = 1 << 20;
+  constexpr Shape step = Micro::step;
+  const auto is_open = [&](const char* knob) {
+    return !request.is_fixed(knob) && request.knob(knob) == kOpen;
+  };
+  const auto is_demanded = [&](const char* knob) {
+    return request.is_fixed(knob) && request.knob(knob) == 1;
+  };
+  for (const auto& [knob, unit] : {std::pair{"wg_m", step.m},
+                                   {"wg_n", step.n},
+                                   {"wg_k", step.k},
+                                   {"split_k", 1},
+                                   {"band", 1}}) {
+    if (is_open(knob)) continue;
+    if (auto refusal = request.refuse_unless_multiple(knob, unit, kMost)) return refusal;
   }
-  for (const char* knob : {"pack_ahead", "prefetch", "stream"}) {
-    if (auto refusal = request.refuse_unless_among(knob, {0, 1})) return *refusal;
+  for (const char* knob : {"in_place", "pack_ahead", "prefetch", "stream"}) {
+    if (is_open(knob)) continue;
+    if (auto refusal = request.refuse_unless_among(knob, {0, 1})) return refusal;
   }
-  if (request.knob("prefetch") && !Micro::has_prefetch) return request.refuse_knob("prefetch", "0");
-  const bool rows_align =
-      problem.n * (problem.out_type == type_of<Accumulator> ? 4 : 2) % kLineBytes == 0;
-  if (request.is_fixed("stream") && request.knob("stream") && !rows_align) {
+  if (request.knob("prefetch") == 1 && !Micro::has_prefetch)
+    return request.refuse_knob("prefetch", "0");
+  if (is_demanded("stream") && !rows_of_c_align) {
     return Plan::refuse("stream=1 needs rows of C that are whole 64-byte lines; choose stream=0");
   }
+  if (is_demanded("in_place") && !CostModel<Micro>(request).can_read_in_place()) {
+    return Plan::refuse(
+        "in_place=1 needs tiles, a row-major A whose K is whole tiles, and pack_ahead=0; choose "
+        "in_place=0");
+  }
+  return std::nullopt;
+}
 
+template <class Micro>
+Plan BlockedGemm<Micro>::plan(const Request& request) {
+  // Prefetching more of A than this would push out the block that is in use.
+  constexpr Index kMostPrefetchedBytesOfA = 256 << 10;
+  const Problem& problem = request.problem;
+  const Index out_bytes =
+      problem.out_type == type_of<Accumulator> ? sizeof(Accumulator) : sizeof(T);
+  const bool rows_align = problem.n * out_bytes % kLineBytes == 0;
+  if (auto refusal = refuse_unless_valid<Micro>(request, rows_align)) return *refusal;
+
+  const CostModel<Micro> model(request);
   const bool pack_ahead = request.knob("pack_ahead");
   const Panels panels{step.n, round_up(problem.k, step.k), round_up(problem.n, step.n)};
   const Index padded_m = round_up(problem.m, step.m);
-  const auto sum_pieces = [&](Shape block) {
-    const Index area =
-        std::min<Index>(block.m, padded_m) * std::min<Index>(block.n, panels.padded_n);
-    return 2 + (block.k < panels.padded_k ? area / kPieceC : 0);
+  const auto c_pieces = [&](const Schedule& schedule) -> Index {
+    if (schedule.block.k >= model.depth_of_a_part(schedule.splits)) return 1;
+    return 1 + std::min<Index>(schedule.block.m, padded_m) *
+                   std::min<Index>(schedule.block.n, panels.padded_n) / kPieceC;
   };
-  const auto local_bytes = [&](Shape block) -> Index {
-    const Index own_a =
-        std::min<Index>(block.m, padded_m) * std::min<Index>(block.k, panels.padded_k);
-    return kLineBytes + sum_pieces(block) * kPieceC * sizeof(Accumulator) +
-           (pack_ahead ? 0 : own_a * sizeof(PackedA));
+  const auto local_bytes = [&](const Schedule& schedule) -> Index {
+    Index packed_rows = pack_ahead ? 0 : std::min<Index>(schedule.block.m, padded_m);
+    if (schedule.in_place) packed_rows = problem.m % step.m ? step.m : 0;
+    const Index depth = std::min<Index>(schedule.block.k, panels.padded_k);
+    return kLineBytes + c_pieces(schedule) * kPieceC * sizeof(Accumulator) +
+           packed_rows * depth * sizeof(PackedA);
   };
-  const auto block = choose_block(
-      request, step, [&](Shape block) { return local_bytes(block) <= request.device.local_bytes; });
-  if (!block) {
+  const auto schedule = model.best(
+      [&](const Schedule& each) { return local_bytes(each) <= request.device.local_bytes; });
+  if (!schedule) {
     return Plan::refuse("the block needs more than the device's " +
                         std::to_string(request.device.local_bytes) +
                         " bytes of local memory; choose a smaller wg_m, wg_n or wg_k");
   }
 
-  const Index blocks =
-      problem.batch * ceil_div(problem.m, block->m) * ceil_div(problem.n, block->n);
-  auto* shared_a = pack_ahead ? reinterpret_cast<PackedA*>(request.buffers.scratch.data) : nullptr;
+  // What stays in L2 needs no prefetch, and is best written there too.
+  const auto unless_in_l2 = [&](const char* knob) {
+    return request.knob(knob) == kOpen ? !schedule->stays_in_l2 : request.knob(knob) == 1;
+  };
+  const Shape block = schedule->block;
   Args args{request.gemm_args()};
-  args.block = *block;
+  args.block = block;
   args.band = request.knob("band");
-  args.threads = std::min(blocks, request.device.compute_units);
-  args.prefetch = request.knob("prefetch");
-  args.stream = request.knob("stream") && rows_align;
-  args.packed_a = shared_a;
+  args.split_steps = model.depth_of_a_part(schedule->splits) / step.k;
+  args.in_place = schedule->in_place;
+  args.prefetch = Micro::has_prefetch && unless_in_l2("prefetch");
+  // With one panel there is no time to fetch A in, and the hardware follows its rows better.
+  args.prefetch_a =
+      problem.n > step.n && Index{block.m} * block.k * sizeof(T) <= kMostPrefetchedBytesOfA;
+  args.stream = rows_align && unless_in_l2("stream");
   args.packed_b = reinterpret_cast<const PackedB*>(request.buffers.weights.data);
-  args.sum_pieces = sum_pieces(*block);
-  args.local_bytes = local_bytes(*block);
+  args.c_pieces = c_pieces(*schedule);
+  args.local_bytes = local_bytes(*schedule);
 
-  Plan plan{.blocking = {{"wg_m", block->m},
-                         {"wg_n", block->n},
-                         {"wg_k", block->k},
+  Plan plan{.blocking = {{"wg_m", block.m},
+                         {"wg_n", block.n},
+                         {"wg_k", block.k},
+                         {"split_k", schedule->splits},
                          {"band", args.band},
+                         {"in_place", args.in_place},
                          {"pack_ahead", pack_ahead},
                          {"prefetch", args.prefetch},
                          {"stream", args.stream}},
@@ -95,11 +131,17 @@ Plan BlockedGemm<Micro>::plan(const Request& request) {
                                                      panels, request.buffers.weights.data)};
   if (pack_ahead) {
     const Index strips = problem.a_batch * padded_m / step.m;
-    plan.scratch_bytes = strips * step.m * panels.padded_k * sizeof(PackedA);
-    plan.launches = {launch<PackAhead<Micro>>({args, shared_a}, {strips, 1})};
+    auto* packed = take_scratch<PackedA>(plan, request, strips * step.m * panels.padded_k);
+    args.packed_a = packed;
+    plan.launches = {launch<PackAhead<Micro>>({args, packed}, {strips, 1})};
   }
-  plan.launches.push_back(
-      launch<BlockedGemm>(args, {round_up(blocks, args.threads), 1, args.local_bytes}));
+  const Index parts = ceil_div(panels.padded_k / step.k, args.split_steps);
+  const Index pieces = problem.batch * (padded_m / step.m) * (panels.padded_n / step.n);
+  if (parts > 1) args.parts = take_scratch<Accumulator>(plan, request, parts * pieces * kPieceC);
+  const Index blocks = problem.batch * ceil_div(problem.m, block.m) * ceil_div(problem.n, block.n);
+  args.queues = WorkQueues(plan, request, parts * blocks);
+  plan.launches.push_back(launch<BlockedGemm>(args, args.queues.grid(args.local_bytes)));
+  if (parts > 1) plan.launches.push_back(launch<AddParts>(args, {pieces, 1}));
   return plan;
 }
 

@@ -1,11 +1,12 @@
 // Low-bit GEMM on a CPU, around the micro-kernels of the plain one.
 //
-// A work-group is one work-item and computes one block of C. It decodes `wg_k` of one panel into
+// A task is one block of C. It decodes `wg_k` of one panel into
 // local memory, which on a CPU is cache, and multiplies every strip of its A by that. So the
 // weights cross the memory bus packed, and the cost of decoding them is shared by `wg_m` rows.
 #pragma once
 
-#include "kernels/common/cpu/partition.hpp"
+#include "kernels/common/cpu/work_queues.hpp"
+#include "kernels/lowbit/cpu/cost_model.hpp"
 #include "kernels/lowbit/cpu/operands.hpp"
 
 namespace jm::lowbit {
@@ -48,6 +49,7 @@ struct BlockedGemm {
     Shape block;
     bool prefetch;
     Index local_bytes;
+    cpu::WorkQueues queues;
   };
   static constexpr auto properties = kOneWorkItem;
 
@@ -74,12 +76,11 @@ struct BlockedGemm {
     const auto prefetches = kPrefetches ? std::vector<Index>{0, 1} : std::vector<Index>{0};
     if (auto refusal = request.refuse_unless_among("prefetch", prefetches)) return *refusal;
     const auto local_bytes = [](Shape block) -> Index {
-      return cpu::kLineBytes + (kPieceC + Index{block.m} * block.n) * sizeof(float) +
+      return cpu::kLineBytes + Index{block.m} * block.n * sizeof(float) +
              block.k * step.n * sizeof(Decoded);
     };
     const auto fits = [&](Shape block) { return local_bytes(block) <= request.device.local_bytes; };
-    // Every block decodes its columns again, while its rows come ready.
-    const auto block = cpu::choose_block(request, step, fits, {.row = 32, .column = 96});
+    const auto block = choose_block(request, step, fits);
     if (!block) {
       return Plan::refuse("the block needs more than the device's " +
                           std::to_string(request.device.local_bytes) +
@@ -90,29 +91,28 @@ struct BlockedGemm {
                            {"wg_n", block->n},
                            {"wg_k", block->k},
                            {"prefetch", request.knob("prefetch")}}};
-    const Args args{request.gemm_args(),
-                    pack_weights(plan, request, format, {.width = step.n}),
-                    WidenA<PackedA>::add_to(plan, request, a_type, Micro::step, false).strips,
-                    *block,
-                    request.knob("prefetch") != 0,
-                    local_bytes(*block)};
+    Args args{request.gemm_args(),
+              pack_weights(plan, request, format, {.width = step.n}),
+              WidenA<PackedA>::add_to(plan, request, a_type, Micro::step, false).strips,
+              *block,
+              request.knob("prefetch") != 0,
+              local_bytes(*block)};
     const Index blocks = args.batch * ceil_div(args.m, block->m) * ceil_div(args.n, block->n);
-    plan.launches.push_back(launch<BlockedGemm>(args, {blocks, 1, args.local_bytes}));
+    args.queues = cpu::WorkQueues(plan, request, blocks);
+    plan.launches.push_back(launch<BlockedGemm>(args, args.queues.grid(args.local_bytes)));
     return plan;
   }
 
   JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
     const Index down = ceil_div(args.m, args.block.m), across = ceil_div(args.n, args.block.n);
-    const Index id = item.get_group(0);
     const Micro micro(item, args.watch, {local, args.local_bytes});
-    compute_block(args, micro, local + (-reinterpret_cast<Index>(local) & (cpu::kLineBytes - 1)),
-                  id / (down * across), id / across % down * args.block.m,
-                  id % across * args.block.n);
+    args.queues.work(item, [&](Index id, Index /*next*/) JM_LAMBDA {
+      const Index top = id / across % down * args.block.m, left = id % across * args.block.n;
+      compute_block(args, micro, cpu::on_a_cache_line(local), id / (down * across), top, left);
+    });
   }
 
  private:
-  using Task = cpu::MicroTask<Decoded, float, sycl::access::address_space::local_space>;
-
   // What the `index`th of `calls` micro-kernel calls prefetches, of `steps` pieces from `first` on.
   JM_INLINE static cpu::Upcoming share(const void* first, Index piece_bytes, Index steps,
                                        Index index, Index calls) {
@@ -134,10 +134,8 @@ struct BlockedGemm {
       return args.strips + ((first_strip + strip) * packed.steps + first_step) * kPieceA;
     };
 
-    auto* zeros = reinterpret_cast<float*>(local);
-    auto* decoded = reinterpret_cast<Decoded*>(zeros + kPieceC);
+    auto* decoded = reinterpret_cast<Decoded*>(local);
     auto* all_acc = reinterpret_cast<float*>(decoded + block_steps * kPieceB);
-    for (Index i = 0; i < kPieceC; i += kLanes) store_vector(zeros + i, Vector<float>(0));
 
     for (Index first = 0; first < packed.steps; first += block_steps) {
       const Index steps = sycl::min(block_steps, packed.steps - first), next = first + steps;
@@ -152,15 +150,15 @@ struct BlockedGemm {
           // A single strip stays in L2 for good.
           const bool fetch_a = args.prefetch && strips > 1 && !is_last;
           float* acc = all_acc + (panel * strips + strip) * kPieceC;
-          micro.multiply(
-              in_global(strip_of_a(strip, first)),
-              Task{.b = decoded,
-                   .steps = steps * (step.k / Micro::step.k),
-                   .initial = first == 0 ? zeros : acc,
-                   .result = acc,
-                   .next_a = share(fetch_a ? strip_of_a(strip, next) : nullptr,
-                                   kPieceA * sizeof(PackedA), steps, panel, panels),
-                   .next_b = share(next_codes, kPieceB * bits / 8, steps, strip, strips)});
+          micro.multiply({.a = cpu::packed_strip<Micro::step>(strip_of_a(strip, first)),
+                          .b = decoded,
+                          .steps = steps * (step.k / Micro::step.k),
+                          .initial = first == 0 ? nullptr : acc,
+                          .result = acc,
+                          .result_stride = step.n,
+                          .next_a = share(fetch_a ? strip_of_a(strip, next) : nullptr,
+                                          kPieceA * sizeof(PackedA), steps, panel, panels),
+                          .next_b = share(next_codes, kPieceB * bits / 8, steps, strip, strips)});
           if (!is_last) continue;
           const Index row = top + strip * step.m, column = left + panel * step.n;
           const cpu::Window window{matrix, row, column, int(sycl::min<Index>(step.m, args.m - row)),

@@ -6,6 +6,7 @@
 // multiply-add.
 #pragma once
 
+#include "kernels/common/cpu/work_queues.hpp"
 #include "kernels/lowbit/cpu/operands.hpp"
 
 namespace jm::lowbit {
@@ -14,7 +15,8 @@ struct RowGemm {
   struct Args : GemmArgs {
     Packed packed;
     const float *rows, *sums_of_a;
-    Index panels_per_group;
+    Index panels_per_task;
+    cpu::WorkQueues queues;
   };
   static constexpr auto properties = kOneWorkItem;
 
@@ -31,20 +33,26 @@ struct RowGemm {
     const Index width = request.knob("wg_n");
     Plan plan{.blocking = {{"wg_n", width}}};
     const auto a = WidenA<float>::add_to(plan, request, a_type, {1, kLanes, kLanes}, true);
-    const Args args{request.gemm_args(), pack_weights(plan, request, format, {.width = kLanes}),
-                    a.strips, a.sums, width / kLanes};
-    plan.launches.push_back(launch<RowGemm>(args, {args.batch * ceil_div(args.n, width), 1}));
+    Args args{request.gemm_args(), pack_weights(plan, request, format, {.width = kLanes}), a.strips,
+              a.sums, width / kLanes};
+    args.queues = cpu::WorkQueues(plan, request, args.batch * ceil_div(args.n, width));
+    plan.launches.push_back(launch<RowGemm>(args, args.queues.grid(0)));
     return plan;
   }
 
   JM_INLINE static void run(const Args& args, Item item, std::byte*) {
+    args.queues.work(item, [&](Index task, Index /*next*/) JM_LAMBDA { compute(args, task); });
+  }
+
+ private:
+  JM_INLINE static void compute(const Args& args, Index task) {
     const Packed& packed = args.packed;
-    const Index across = ceil_div(packed.panels, args.panels_per_group);
-    const Index matrix = item.get_group(0) / across;
-    const Index first = item.get_group(0) % across * args.panels_per_group;
+    const Index across = ceil_div(packed.panels, args.panels_per_task);
+    const Index matrix = task / across;
+    const Index first = task % across * args.panels_per_task;
     const Index first_row = args.a.batch_stride ? matrix * args.m : 0;
     const Index first_panel = args.b.batch_stride ? matrix * packed.panels : 0;
-    for (Index panel = first; panel < sycl::min(first + args.panels_per_group, packed.panels);
+    for (Index panel = first; panel < sycl::min(first + args.panels_per_task, packed.panels);
          ++panel) {
       for (Index row = 0; row < args.m; ++row) {
         float acc[kLanes];
@@ -58,7 +66,6 @@ struct RowGemm {
     }
   }
 
- private:
   template <class F>
   JM_INLINE static Vector<float> row_by_panel(const Args& args, Index row, Index panel) {
     using Loaded = Step<F, Words>;

@@ -1,0 +1,57 @@
+"""What the CPU kernels' cost model decides. It needs no AMX."""
+
+import dataclasses
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import kernel_named, ragged_problems, target_of
+
+from jmbench.kernels.planning import Choice, plan
+from jmbench.kernels.target import Target
+from jmbench.problem import Problem
+
+
+def plan_of(problem, threads=16, preferred=None, **fixed):
+    emulated = target_of("cpu", "amx")
+    kernel = kernel_named("amx_blocked", emulated, problem.dtype)
+    target = Target(dataclasses.replace(emulated.model, compute_units=threads))
+    return plan(Choice(kernel, preferred or {}, fixed), problem, target)
+
+
+def tasks_of(problem, blocking):
+    down, across = -(-problem.m // blocking["wg_m"]), -(-problem.n // blocking["wg_n"])
+    return problem.batch * down * across * blocking["split_k"]
+
+
+@given(problem=ragged_problems(most=20_000), threads=st.sampled_from([1, 2, 16, 112]))
+def test_every_problem_gets_a_blocking_that_can_be_asked_for_again(problem, threads):
+    chosen = plan_of(problem, threads)
+    assert not chosen.refusal
+    assert plan_of(problem, threads, **chosen.blocking).blocking == chosen.blocking
+
+
+@pytest.mark.parametrize("shape", [(256, 256, 256), (32, 1024, 4096), (7680, 16, 2560)])
+def test_every_thread_gets_work(shape):
+    problem = Problem(*shape)
+    assert tasks_of(problem, plan_of(problem).blocking) >= 16
+
+
+def test_k_is_split_only_when_there_is_too_little_else_to_share():
+    deep = Problem(64, 64, 32768)
+    assert plan_of(deep).blocking["split_k"] >= 4
+    assert plan_of(deep, threads=1).blocking["split_k"] == 1
+    assert plan_of(Problem(2048, 2048, 32768)).blocking["split_k"] == 1
+
+
+def test_k_is_cut_into_blocks_only_when_it_is_long():
+    assert plan_of(Problem(1024, 1024, 1024)).blocking["wg_k"] == 1024
+    assert plan_of(Problem(1024, 1024, 65536)).blocking["wg_k"] < 65536
+
+
+@pytest.mark.parametrize("problem", [Problem(512, 32, 500), Problem(512, 32, 512, layout="tn")])
+def test_a_is_packed_when_tiles_cannot_read_it(problem):
+    assert plan_of(Problem(512, 32, 512)).blocking["in_place"] == 1
+    assert plan_of(problem).blocking["in_place"] == 0
+    assert plan_of(problem, preferred={"in_place": 1}).blocking["in_place"] == 0
+    assert "choose in_place=0" in plan_of(problem, in_place=1).refusal
