@@ -3,7 +3,7 @@
 
   same    --against the same build
   extra   --against the same build, with a tenth more work on this side
-  busy    two separate runs of one build, with a busy loop on one core during the second
+  busy    a run with a busy loop on one core, compared with an earlier, quiet run of one build
 
 The outcomes go to FOLDER/compare-trials.csv. Runs that FOLDER already holds are not made again.
 """
@@ -25,6 +25,7 @@ TERMS = ["--device", "cpu", "--no-tuned", "--no-peak", "--min-time", "0.3"]
 DEFAULT_KERNEL = ["--size", "512"]
 EXTRA_WORK = Path(os.path.relpath(Path(__file__).with_name("extra_work.cpp")))
 REPEATED_KERNEL = ["--kernel-file", str(EXTRA_WORK), "--size", "64", "--epilogue", "none"]
+TRIALS_PER_BASE = 4
 COLUMNS = ["base_ms", "new_ms", "ratio", "ratio_low", "ratio_high", "verdict", "reason"]
 
 
@@ -50,7 +51,8 @@ def extra(path: Path) -> pd.DataFrame:
 
 def busy(path: Path) -> pd.DataFrame:
     options = (*DEFAULT_KERNEL, "--repeat", "5")
-    base = run(path.with_suffix(".base.json"), *options)
+    trial = int(path.stem.rpartition("-")[2])
+    base = run(path.with_name(f"quiet-{(trial - 1) // TRIALS_PER_BASE}.json"), *options)
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as loop:
         try:
             os.sched_setaffinity(loop.pid, {max(os.sched_getaffinity(0))})

@@ -58,6 +58,7 @@ def run_here(self, job):
     records = []
     listener = types.SimpleNamespace(
         calling=lambda callee, compiles=False: contextlib.nullcontext(),
+        hand_over=lambda wants_more: False,
         finished=lambda index, record: records.append(record),
     )
     quick = dataclasses.replace(job.options, iterations=1, min_time=0.001, no_peak=True)
