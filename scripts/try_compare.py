@@ -21,8 +21,8 @@ import pandas as pd
 import jmbench
 
 JMBENCH = [sys.executable, "-m", "jmbench"]
-TERMS = ["--device", "cpu", "--no-tuned", "--no-peak", "--min-time", "0.3"]
-DEFAULT_KERNEL = ["--size", "512"]
+TERMS = ["--device", "cpu", "--no-tuned", "--no-peak", "--min-time", "0.15"]
+DEFAULT_KERNEL = ["--size", "256"]
 EXTRA_WORK = Path(os.path.relpath(Path(__file__).with_name("extra_work.cpp")))
 REPEATED_KERNEL = ["--kernel-file", str(EXTRA_WORK), "--size", "64", "--epilogue", "none"]
 TRIALS_PER_BASE = 4
