@@ -61,9 +61,9 @@ def test_other_head_sizes_and_uncountable_problems_are_refused(name, dtype):
     assert "31 bits" in plan_of(name, dtype, (2**20, 9, 64), batch=2**20).refusal
 
 
-def test_fp8_values_are_turned_inside_the_timing():
+def test_fp8_values_are_transposed_inside_the_timing():
     made = plan_of(HOPPER, "e4m3")
-    assert not made.setup and "TurnValues" in made.launches[0].entry
+    assert not made.setup and "TransposeValues" in made.launches[0].entry
 
 
 def test_the_fall_back_is_the_portable_kernel_and_says_so():
