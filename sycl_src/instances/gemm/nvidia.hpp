@@ -2,13 +2,17 @@
 #pragma once
 
 #include "instances/gemm/ladder.hpp"
+#include "kernels/gemm/ladder/sliced_block.hpp"
 #include "kernels/peak/gpu.hpp"
 
 namespace jm::instances {
 
+template <class Config>
+using Sliced = ladder::DoubleBuffer<Config, ladder::Stage<Config, ladder::SlicedBlock>>;
+
 template <class Tiles>
 using NvidiaGemm = KernelList<ladder::Scalar<Tiles, float>,                               //
-                              ladder::DoubleBuffer<InBlocks<Tiles, int8>>,                //
+                              Sliced<InBlocks<Tiles, int8>>,                              //
                               peak::Peak<peak::TileProbe<Tiles, bf16, peak::kWmmaLoop>>,  //
                               peak::Peak<peak::TileProbe<Tiles, fp16, peak::kWmmaLoop>>,  //
                               peak::Peak<peak::TileProbe<Tiles, tf32, peak::kWmmaLoop>>>;
