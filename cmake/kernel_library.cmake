@@ -22,7 +22,10 @@ function(jm_add_kernel_library name)
   add_library(${name} MODULE ${JM_UNITS}/${name}.cpp)
   set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${JM_DEVICE_CODE})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/sycl_src)
-  target_compile_options(${name} PRIVATE ${JM_KERNEL_FLAGS} ${ARGN})
+  # The host's code only plans and submits, and optimising it fully adds a quarter to the build.
+  # The emulator's messages name a file by its path from sycl_src.
+  target_compile_options(${name} PRIVATE ${JM_KERNEL_FLAGS} ${ARGN} "SHELL:-Xarch_host -O1"
+                         -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/sycl_src/=)
   target_link_options(${name} PRIVATE ${JM_KERNEL_FLAGS} ${ARGN} ${JM_SAVE_CODE}${saved} -s)
   add_custom_command(TARGET ${name} PRE_LINK
                      COMMAND ${CMAKE_COMMAND} -E rm -rf ${saved}
