@@ -25,6 +25,9 @@ from jmbench.workloads import workload_of
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "jmbench"]
 GPU_FAMILIES = ("pvc", "bmg", "dg2", "nvidia", "cdna")
+needs_compiler = pytest.mark.skipif(
+    not Path(build_info()["compiler"]).exists(), reason="needs the compiler that built jmbench"
+)
 
 
 def run_cli(*arguments, cwd=None, env=None):

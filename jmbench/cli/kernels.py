@@ -4,6 +4,7 @@ import click
 
 from jmbench.cli._files import emit
 from jmbench.cli._options import json_option, listed
+from jmbench.errors import InputError
 
 
 @click.command("kernels", short_help="List the kernels, or say which can run a problem.")
@@ -14,23 +15,31 @@ from jmbench.cli._options import json_option, listed
 @listed("--layout", "NAME", "With --why: the problem's layout.")
 @listed("--device", "NAME", "With --why: the device.")
 @listed("--emulate", "FAMILY", "With --why: the family to emulate.")
+@click.option(
+    "--kernel-file", metavar="FILE", help="With --why: ask about your own kernel instead."
+)
 @json_option
-def command(why: str | None, json: str | None, **where: tuple[str, ...]) -> None:
+def command(why: str | None, json: str | None, **where: object) -> None:
     """List the kernels that were built. Without --why this needs no device."""
     from jmbench.kernels.listing import kernel_rows, reason_rows
     from jmbench.reports.layout import Sheet, render_sheet
     from jmbench.results import strict_json
 
+    if why is None and where["kernel_file"]:
+        raise InputError("--kernel-file needs --why, and a problem to ask about")
     if why is None:
         rows, titles = kernel_rows(), ["kernel", "families", "engine", "dtypes", "summary"]
     else:
         from jmbench.runner.options import Options
         from jmbench.runner.planning.problems import list_runnable_problems
-        from jmbench.runner.planning.sweep import find_targets
+        from jmbench.runner.planning.sweep import file_defaults, find_targets
 
         options = Options.from_keywords({"shape" if "x" in why.lower() else "size": why, **where})
-        problems = list_runnable_problems(options)
-        rows = [row for t in find_targets(options) for p in problems for row in reason_rows(p, t)]
+        targets = find_targets(options)
+        problems = list_runnable_problems(options, file_defaults(options, targets))
+        rows = [
+            row for t in targets for p in problems for row in reason_rows(p, t, options.kernel_file)
+        ]
         titles = ["problem", "device", "kernel", "can_run", "reason"]
     if json:
         emit(strict_json({"kernels": rows}, indent=1), json)

@@ -15,6 +15,7 @@ from typing import Any
 
 from jmbench.errors import InputError, UnavailableError
 from jmbench.inspection.back_end import BackEnd, BuildError, Compiled, Counts
+from jmbench.kernels import plain
 from jmbench.kernels.building import build
 from jmbench.kernels.catalogue import Kernel, all_kernels, shape_text
 from jmbench.kernels.custom import SPIRV_FAMILIES, file_recipe
@@ -107,7 +108,7 @@ def inspect_kernel(kernel: Kernel, back_end: BackEnd, asm: Path | None = None) -
     else:
         local_bytes = (compiled.counts.local_bytes or 0) + kernel.local_bytes
         counts = dataclasses.replace(compiled.counts, local_bytes=local_bytes)
-        if kernel.tile and not counts.matrix_instructions:
+        if (kernel.tile or kernel.is_plain) and not counts.matrix_instructions:
             reason = "its code has no matrix instruction"
         if asm:
             name = f"{kernel.family}-{kernel.name}-{kernel.dtype}.s"
@@ -141,14 +142,14 @@ def _shipped(families: Sequence[str]) -> list[Kernel]:
 
 def _users(path: Path, families: Sequence[str]) -> list[Kernel]:
     """A file in the tile vocabulary takes each family's name; any other states its own."""
-    kernels = [
-        kernel
-        for family in families or SPIRV_FAMILIES
-        for kernel in build(file_recipe(path, family, emulated=False))
-        if kernel.family == family
-    ]
+    kernels = []
+    for family in families or SPIRV_FAMILIES:
+        for kernel in build(file_recipe(path, family, emulated=False)):
+            if kernel.family == family:
+                kernels += plain.matrix_kernels(kernel) if kernel.is_plain else [kernel]
     if not kernels:
-        raise UnavailableError(f"{path} has no kernel for {', '.join(families or SPIRV_FAMILIES)}")
+        what = "kernel that uses joint_matrix" if plain.is_plain(path) else "kernel"
+        raise UnavailableError(f"{path} has no {what} for {', '.join(families or SPIRV_FAMILIES)}")
     return kernels
 
 

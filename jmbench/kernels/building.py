@@ -18,17 +18,29 @@ from jmbench.backends.installed import build_info, device_code_dir
 from jmbench.cache import cache_dir
 from jmbench.errors import InputError, UnavailableError
 from jmbench.kernels.catalogue import Kernel, Recipe, parse_kernel
+from jmbench.kernels.families import EMULATED_AS, recorded_device
 from jmbench.kernels.isolation import NoAnswerError, call_isolated, run_compiler
 from jmbench.toolchain import cuda
 from jmbench.toolchain.compiler import find_toolchain, stamp_of, version_of
 from jmbench.toolchain.description import describe_library
 from jmbench.toolchain.downloads import announce
+from jmbench.toolchain.units import ARCHITECTURES
 
 LIBRARY = "kernel.so"
 DESCRIPTION = "kernels.json"
 # The digests of what a build made, and of the user's files that the compiler read for it.
 MANIFEST = "manifest.json"
 DESCRIBING_S = 10.0
+
+
+class CompileError(InputError):
+    def __init__(self, what: object, output: str) -> None:
+        # An assertion of ours about what was asked for says all, and its back-trace nothing.
+        ours = re.escape(str(include_dir() / "kernels"))
+        found = re.search(rf"^{ours}/.*error: static assertion failed.*?': (.+)$", output, re.M)
+        self.broken_rule = found[1] if found else None
+        said = f" {self.broken_rule}" if found else f"\n{output}"
+        super().__init__(f"{what} did not compile:{said}")
 
 
 @functools.cache
@@ -48,8 +60,25 @@ def include_dir() -> Path:
     return device_code_dir() / "include"
 
 
+def emulation_flags(family: str, headers: Path | None = None) -> list[str]:
+    """What makes plain joint_matrix code run in software, as on that family."""
+    flags = [f"-I{(headers or include_dir()) / 'software/include'}"]
+    flags += [f"-DJMBENCH_EMULATE={ARCHITECTURES[family]}"]
+    model = recorded_device(EMULATED_AS[family])
+    if model.kind == "gpu":  # whose compiler gives a kernel with tiles its smallest sub-groups
+        flags += [f"-fsycl-default-sub-group-size={min(model.sub_group_sizes)}"]
+    return flags
+
+
 def compiler_command(for_spirv: bool = True) -> list[str]:
-    """The compiler that built jmbench, with its flags: a result file names only one."""
+    """With the flags of our own kernels."""
+    built = build_info()
+    extra = built["extra_flags"] if for_spirv else ""
+    return [*compiler_itself(), *shlex.split(f"{built['kernel_flags']} {extra}")]
+
+
+def compiler_itself() -> list[str]:
+    """The one that built jmbench: a result file names only one."""
     built = build_info()
     compiler, flags = Path(built["compiler"]), built["flags"]
     if not compiler.exists():
@@ -60,8 +89,7 @@ def compiler_command(for_spirv: bool = True) -> list[str]:
             f"jmbench was built with {built['version']}, and {compiler} is {version}; "
             "build jmbench again with that compiler"
         )
-    extra = built["extra_flags"] if for_spirv else ""
-    return [str(compiler), *shlex.split(f"{flags} {built['kernel_flags']} {extra}")]
+    return [str(compiler), *shlex.split(flags)]
 
 
 def users_sources(kernel: Kernel) -> list[Path]:
@@ -72,7 +100,7 @@ def users_sources(kernel: Kernel) -> list[Path]:
     return list(dict.fromkeys((path.parent / name).resolve() for name in (path.name, *names)))
 
 
-def _named_sources(path: Path) -> list[Path]:
+def named_sources(path: Path) -> list[Path]:
     """The compiler lists what it read, but not a header that would be found if it were there."""
     found = [path.resolve()]
     for source in found:
@@ -91,7 +119,7 @@ def _fingerprint(recipe: Recipe) -> str:
     flags = (built["kernel_flags"], built["extra_flags"], recipe.cuda_architecture)
     digest = hashlib.sha256(repr([recipe.text, built["version"], stamp, *flags]).encode())
     sources = sorted(include_dir().rglob("*pp"))
-    for source in sources + (_named_sources(recipe.users_file) if recipe.users_file else []):
+    for source in sources + (named_sources(recipe.users_file) if recipe.users_file else []):
         digest.update(hashlib.sha256(source.read_bytes()).digest())
     return digest.hexdigest()[:24]
 
@@ -121,6 +149,8 @@ def _compile(recipe: Recipe, cache: Path, key: str) -> Path:
     what = recipe.users_file or "a kernel for that sub-group block"
     if recipe.users_file:
         command += ["-iquote", str(recipe.users_file.parent)]
+    if recipe.emulates:
+        command += emulation_flags(recipe.emulates)
     announce(f"compiling {what}")
     cache.mkdir(parents=True, exist_ok=True)
     # Built aside and then renamed, so that no run sees half of it.
@@ -139,7 +169,7 @@ def _compile(recipe: Recipe, cache: Path, key: str) -> Path:
         command += ["-Xclang", "-header-include-file", "-Xclang", str(headers)]
         done = run_compiler(command, Path(scratch))
         if done.returncode:
-            raise InputError(f"{what} did not compile:\n{(done.stdout + done.stderr).rstrip()}")
+            raise CompileError(what, (done.stdout + done.stderr).rstrip())
         if done.stderr.strip():
             announce(f"the compiler said:\n{done.stderr.rstrip()}")
         (made / DESCRIPTION).write_text(json.dumps(_describe(made / LIBRARY, saved, what)))
@@ -163,7 +193,8 @@ def _describe(library: Path, saved: Path, what: object) -> list[dict[str, Any]]:
             return call_isolated(functools.partial(describe, plans=False), DESCRIBING_S)
     except NoAnswerError as error:
         cause = str(error).removeprefix(f"{library}: ")
-        hint = "; does it end in JM_EXPORT_KERNELS?" if "jmbench_kernels" in cause else ""
+        hint = "; does it define `void gemm(...)`, or end in JM_EXPORT_KERNELS?"
+        hint = hint if "jmbench_kernels" in cause else ""
         raise InputError(f"{what} does not load ({cause}){hint}") from error
 
 

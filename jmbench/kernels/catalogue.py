@@ -40,6 +40,8 @@ class Recipe:
     text: str
     users_file: Path | None = None  # which `text` includes by its name
     cuda_architecture: str | None = None  # if it becomes PTX, and not SPIR-V
+    is_plain: bool = False  # the user's file has a function, and no kernel type
+    emulates: str | None = None  # the family for which that function gets software tiles
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,18 @@ class Kernel:
     knobs: dict[str, Knob] = field(compare=False)
     local_bytes: int = 0  # of a launch at the preferred blocking
     weights: tuple[str, ...] = ()  # the formats of B that it takes; if none, B has the type of A
+    out_dtype: str | None = None  # if C can have only this type
     recipe: Recipe | None = None  # if it was compiled on demand
+
+    @property
+    def is_plain(self) -> bool:
+        return self.recipe is not None and self.recipe.is_plain
+
+    @property
+    def can_be_resized(self) -> bool:
+        """Whether `--blocking sg=` can have it compiled again."""
+        is_users = self.recipe is not None and self.recipe.users_file is not None
+        return self.resizing != Resizing.NONE and not is_users
 
     @property
     def is_emulated(self) -> bool:

@@ -80,7 +80,7 @@ class KernelContender:
         packs = "weights" in self._buffers and not self._kernel.fall_back_knob
         return Terms(
             pack_ms=pack_ms if packs else None,
-            jit_ms=self._jit_ms,
+            jit_ms=None if self._kernel.is_plain else self._jit_ms,  # its first call compiles
             workspace_bytes=self._workspace_bytes,
             blocking=self._blocking,
             note=self._note(),
@@ -93,9 +93,10 @@ class KernelContender:
         return self._program.sample(iterations, cold)
 
     def output(self) -> Output:
-        if word := self._first_word("watch"):
-            rule = native.describe_violation(word)
-            raise RuleViolationError(f"{self._kernel.family} hardware would not run this: {rule}")
+        if self._first_word("watch"):
+            family, state = self._kernel.family, self._buffers["watch"].read(GUARD_BYTES)
+            breach = native.describe_breach(state.tobytes(), family).decode(errors="replace")
+            raise RuleViolationError(f"{family} hardware would not run this: {breach}")
         problem = self._problem
         shape = workload_of(problem).output_shape(problem)
         output = between_guards(self._buffers["c"].read(), numpy_type(problem.out_dtype), shape)

@@ -1,12 +1,14 @@
 """Devices and kernels as rows, for `jmbench devices` and `jmbench kernels`."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 from jmbench.backends.discovery import all_devices
 from jmbench.kernels.catalogue import Kernel, all_kernels, shape_text
+from jmbench.kernels.custom import kernels_in
 from jmbench.kernels.families import family_of
-from jmbench.kernels.planning import Choice, plan
+from jmbench.kernels.planning import Choice, sizing
 from jmbench.kernels.selection import nearest_instance
 from jmbench.kernels.target import Target
 from jmbench.problem import OPS, Problem
@@ -27,7 +29,7 @@ def device_rows() -> list[dict[str, Any]]:
 
 def kernel_rows() -> list[dict[str, Any]]:
     rows = []
-    for name, instances in _by_name().items():
+    for name, instances in _by_name(all_kernels()).items():
         first = min(instances, key=lambda kernel: kernel.engine == Engine.EMULATED)
         rows.append(
             {
@@ -44,15 +46,18 @@ def kernel_rows() -> list[dict[str, Any]]:
     return rows
 
 
-def reason_rows(problem: Problem, target: Target) -> list[dict[str, Any]]:
+def reason_rows(
+    problem: Problem, target: Target, users_file: str | None = None
+) -> list[dict[str, Any]]:
     rows, terms = [], (problem.shape, problem.dtype, problem.weights, problem.layout)
-    for name, instances in _by_name().items():
+    kernels = kernels_in(Path(users_file), target) if users_file else all_kernels()
+    for name, instances in _by_name(kernels).items():
         if instances[0].op != problem.op:
             continue
         kernel = nearest_instance(instances, problem, target)
         reason = (
             target.obstacle(kernel, problem.dtype, problem.weights)
-            or plan(Choice(kernel), problem, target).refusal
+            or sizing(Choice(kernel), problem, target).refusal
         )
         rows.append(
             {
@@ -66,9 +71,9 @@ def reason_rows(problem: Problem, target: Target) -> list[dict[str, Any]]:
     return rows
 
 
-def _by_name() -> dict[str, list[Kernel]]:
+def _by_name(kernels: list[Kernel]) -> dict[str, list[Kernel]]:
     instances: dict[str, list[Kernel]] = {}
-    for kernel in sorted(all_kernels(), key=lambda kernel: kernel.name):
+    for kernel in sorted(kernels, key=lambda kernel: kernel.name):
         if kernel.op in OPS:
             instances.setdefault(kernel.name, []).append(kernel)
     return instances

@@ -65,6 +65,7 @@ class Sizing:
     refusal: str | None = None
     weights_bytes: int = 0
     scratch_bytes: int = 0
+    blocking: Blocking = field(default_factory=dict)
 
 
 def sizing(choice: Choice, problem: Problem, target: Target) -> Sizing:
@@ -72,7 +73,9 @@ def sizing(choice: Choice, problem: Problem, target: Target) -> Sizing:
 
     def ask() -> Sizing:
         planned = plan(choice, problem, target)
-        return Sizing(planned.refusal, planned.weights_bytes, planned.scratch_bytes)
+        return Sizing(
+            planned.refusal, planned.weights_bytes, planned.scratch_bytes, planned.blocking
+        )
 
     if not choice.kernel.recipe:
         return ask()

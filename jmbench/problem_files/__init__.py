@@ -7,7 +7,7 @@ from typing import Any
 from jmbench.errors import InputError
 from jmbench.problem import Problem, RefusedProblem, require_choice
 from jmbench.problem_files import benchdnn, gguf_model, sycl_tla, table
-from jmbench.problem_files.request import Request, to_problem
+from jmbench.problem_files.request import Request, to_problem, with_defaults
 from jmbench.problem_files.source import Source
 
 FORMATS = (table, sycl_tla, benchdnn)
@@ -15,12 +15,16 @@ SUITES = ("smoke", "square", "llm", "bert", "edges")
 
 
 def read_problems(
-    path: str | Path, overrides: Sequence[Mapping[str, Any]] = ({},), tokens: Sequence[int] = ()
+    path: str | Path,
+    overrides: Sequence[Mapping[str, Any]] = ({},),
+    tokens: Sequence[int] = (),
+    defaults: Mapping[str, Any] | None = None,
 ) -> Iterator[Problem | RefusedProblem]:
     """Each of the file's cases under each set of overrides. Lazy, as comma lists multiply out."""
     is_empty = True
     for request in _requests(Path(path), tokens):
         is_empty = False
+        request = Request(with_defaults(request.fields, defaults or {}), request.refusals)
         yield from (to_problem(request, fields) for fields in overrides)
     if is_empty:
         raise InputError(f"{path} holds no problems")

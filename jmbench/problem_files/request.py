@@ -47,6 +47,16 @@ def input_types(a: str, b: str) -> dict[str, str | Unsupported]:
     return {"dtype": Unsupported(f"A is {a} and B is {b}, and no kernel mixes those")}
 
 
+def with_defaults(fields: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """`defaults` are for one operation, and their out_dtype goes with their dtype."""
+    merged = {**defaults, **fields}
+    if merged.get("op") != defaults.get("op"):
+        return dict(fields)
+    if merged.get("dtype") != defaults.get("dtype") and "out_dtype" not in fields:
+        merged.pop("out_dtype", None)
+    return merged
+
+
 def to_problem(request: Request, overrides: Mapping[str, Any]) -> Problem | RefusedProblem:
     fields = dict(request.fields)
     if overrides.get("weights") in WEIGHT_BLOCKS:

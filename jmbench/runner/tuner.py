@@ -7,10 +7,12 @@ import dataclasses
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from jmbench.errors import JmbenchError, UnsupportedError
 from jmbench.kernels.catalogue import Role
-from jmbench.kernels.planning import Choice, blocking_text, plan
+from jmbench.kernels.custom import choose_from_file
+from jmbench.kernels.planning import Choice, blocking_text, sizing
 from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
@@ -59,9 +61,14 @@ class Tuner:
         """Takes the fastest kernel, and changes one knob at a time for as long as that gains."""
         deadline = time.monotonic() + budget_s
         memory.require_room_for_operands(self._problem, self._target.device)
-        default = choose(self._problem, self._target)[0]
-        patterns = self._options.kernel or ["all"]
-        named = choose(self._problem, self._target, patterns)
+        if users_file := self._options.kernel_file:
+            named = choose_from_file(Path(users_file), self._problem, self._target)
+            default = named[0]
+            if refusal := sizing(default, self._problem, self._target).refusal:
+                raise UnsupportedError(f"{default.kernel.name}: {refusal}")
+        else:
+            default = choose(self._problem, self._target)[0]
+            named = choose(self._problem, self._target, self._options.kernel or ["all"])
         kernels = [choice for choice in named if choice.kernel.role != Role.BASELINE] or named
         if default in kernels:
             kernels.insert(0, default)
@@ -103,8 +110,10 @@ class Tuner:
 
     def _is_new(self, choice: Choice) -> bool:
         """Different blockings can come to the same plan, which is timed once."""
-        planned = plan(choice, self._problem, self._target)
-        key = (choice.kernel.name, blocking_text(planned.blocking))
+        planned = sizing(choice, self._problem, self._target)
+        # A user's plan need not say what it made of its knobs.
+        asked = {name: knob.preferred for name, knob in choice.kernel.knobs.items()}
+        key = (choice.kernel.name, blocking_text(planned.blocking or asked | choice.preferred))
         if planned.refusal or key in self._tried:
             return False
         self._tried.add(key)

@@ -36,6 +36,7 @@ def describe_library(
             **{name: getattr(kernel, name) for name in PLAIN_FIELDS.split()},
             "dtype": kernel.dtype.name,
             "multiplies_as": _multiplies_as(kernel),
+            "out_dtype": None if kernel.out_type is None else kernel.out_type.name,
             "role": kernel.role.name,
             "resizing": kernel.resizing.name,
             "weights": [each.name for each in kernel.weights],
@@ -46,7 +47,7 @@ def describe_library(
             "library": library.name,
             "index": index,
             "entry": kernel.entry,
-            "code": file_with(kernel.entry),
+            "code": file_with(kernel.entry) if kernel.entry else None,
             "local_bytes": _local_bytes(native, kernel) if plans else 0,
         }
         for index, kernel in enumerate(native.load_kernels(str(library)))

@@ -43,6 +43,8 @@ def write_reproducer(file: str, case: str, out: Path) -> str:
         shutil.copytree(kernel.library.with_suffix(""), out / "device_code")
         if recipe.users_file:
             command += ["-iquote", str(_copy_users_sources(kernel, out))]
+        if recipe.emulates:
+            command += building.emulation_flags(recipe.emulates, Path("include"))
         line = shlex.join([*command, "repro.cpp", "kernel.cpp", "-o", "repro"])
         index = kernel.index if recipe.users_file else 0
         files = {
@@ -89,7 +91,7 @@ def _find_kernel(record: Record, environment: Environment) -> Kernel:
     if not found and (users_file := environment.options.get("kernel_file")):
         family = record.family if record.family in ARCHITECTURES else "amx"
         recipe = custom.file_recipe(Path(users_file), str(family), record.engine == Engine.EMULATED)
-        found = named(building.build(recipe))
+        found = named(custom.built_from(recipe))
     if not found:
         raise UnavailableError(f"this build has no kernel {record.kernel} for {record.family}")
     if block := parsing.blockings(record.blocking)[0].get("sg"):

@@ -8,11 +8,12 @@ from jmbench.errors import InputError
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def write_starter(name: str) -> Path:
+def write_starter(name: str, plain: bool = False) -> Path:
     path = Path(name if name.endswith(".cpp") else f"{name}.cpp")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", path.stem):
         raise InputError(f"{path.stem!r} is no name for a kernel; use letters, digits, _ and -")
-    text = (TEMPLATES / "starter.cpp").read_text().replace("my_gemm", path.stem)
+    template = TEMPLATES / ("plain.cpp" if plain else "starter.cpp")
+    text = template.read_text().replace("my_gemm", path.stem)
     try:
         with path.open("x") as file:
             file.write(text)

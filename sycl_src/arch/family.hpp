@@ -1,23 +1,15 @@
-// What a family of matrix hardware says of itself. Each derives from Family and states what differs.
+// What a kernel knows of a family of matrix hardware.
 #pragma once
 
-#include "core/types.hpp"
+#include "core/watch.hpp"
 
 namespace jm {
 
-// Besides these, a family has:
-//
-//   family                       its name, as --emulate takes it
-//   sub_group_size               the lanes that hold a tile together
-//   address_alignment            in bytes, of a tile's first element
-//   stride_alignment             in bytes, of the distance between a tile's rows
-//   tile<T>, has_tile(type, s)   its usual tile for a type, and whether it has one of shape s
-struct Family {
-  // B can be loaded in the VNNI layout, with consecutive K of a column in one 32-bit word.
-  static constexpr bool has_vnni = false;
-  static constexpr bool has_prefetch = false;
-  // Loads and stores can stop at the edge of a matrix by themselves.
-  static constexpr bool has_checked_access = false;
+// `Hardware` is in software/families.hpp, and says which operations the family has and what it
+// demands of them. A family derives from this, names its usual `tile<T>`, and states what differs.
+template <class Hardware>
+struct Family : Hardware {
+  static constexpr int sub_group_size = Hardware::least_lanes;
   // A kernel can ask for 256 registers a sub-group in place of 128, with half as many resident.
   static constexpr bool has_large_registers = false;
   // The sub-groups of a work-group divide one pool of registers, so more of them get fewer each.
@@ -25,6 +17,18 @@ struct Family {
   // Elements to add to a tile's rows in local memory, so that they start in different banks.
   static constexpr int local_row_padding = 0;
   static constexpr int min_architecture = 0;  // NVIDIA's sm number
+
+  static constexpr bool has_tile(Type type, Shape shape) {
+    using software::Type;
+    const auto has = [=](Type operand, Type accumulator) {
+      return software::has_combination<Hardware>({operand, operand, accumulator, accumulator},
+                                                 shape.m, shape.n, shape.k);
+    };
+    return (type == jm::Type::bf16 && has(Type::bf16, Type::fp32)) ||
+           (type == jm::Type::fp16 && has(Type::fp16, Type::fp32)) ||
+           (type == jm::Type::tf32 && has(Type::tf32, Type::fp32)) ||
+           (type == jm::Type::int8 && has(Type::sint8, Type::sint32));
+  }
 };
 
 }  // namespace jm

@@ -106,7 +106,11 @@ inline void bind_requests(py::module_& module) {
     const EmulatorState watch{.buffers = buffers_in(addresses)};
     return bytes_of(&watch, sizeof watch);
   });
-  module.def("describe_violation", [](int word) { return describe(static_cast<Violation>(word)); });
+  module.def("describe_breach", [](const std::string& bytes, const std::string& family) {
+    EmulatorState watch;
+    std::memcpy(&watch, bytes.data(), std::min(bytes.size(), sizeof watch));
+    return py::bytes(describe(watch, family));
+  });
 }
 
 inline void bind_plans(py::module_& module) {
@@ -172,6 +176,7 @@ inline void bind_plans(py::module_& module) {
       .def_readonly("role", &KernelInfo::role)
       .def_readonly("resizing", &KernelInfo::resizing)
       .def_readonly("multiplies_as", &KernelInfo::multiplies_as)
+      .def_readonly("out_type", &KernelInfo::out_type)
       .def_readonly("caveat", &KernelInfo::caveat)
       .def_readonly("fall_back_knob", &KernelInfo::fall_back_knob)
       .def_property_readonly("typical", triple(&KernelInfo::typical))

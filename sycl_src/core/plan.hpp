@@ -15,7 +15,7 @@
 namespace jm {
 
 // Raised whenever a type in this file, args.hpp or watch.hpp changes its layout.
-constexpr int kLibraryInterface = 4;
+constexpr int kLibraryInterface = 5;
 
 // For attention, m counts queries and n keys, k is the head size, and `batch` includes the heads.
 struct Problem {
@@ -177,6 +177,7 @@ struct KernelInfo {
   // weights if it cannot run there. It is then planned again, with this knob at 1.
   std::string fall_back_knob;
   Shape typical{4096, 4096, 4096};  // the problem for which `inspect` gives its local memory
+  std::optional<Type> out_type;     // if C can have only this one
 };
 
 }  // namespace jm

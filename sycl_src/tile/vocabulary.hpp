@@ -14,6 +14,7 @@
 #pragma once
 
 #include "core/vector.hpp"
+#include "core/watch.hpp"
 
 namespace jm {
 
@@ -32,17 +33,7 @@ struct Surface {
   int stride, height, width;
 };
 
-// What the two-dimensional block instructions of Intel's GPUs ask of a surface. These are the
-// limits of SPV_INTEL_2d_block_io, narrower than joint_matrix's own, but for the stride: 8 bytes
-// would do there, and 16 lets a lane move four floats at once.
-struct SurfaceLimits {
-  static constexpr Index alignment = 64, stride_alignment = 16;
-  static constexpr Index least_row_bytes = 64, most_row_bytes = 1 << 24, most_rows = 1 << 24;
-
-  static constexpr bool allows_stride(Index bytes) {
-    return bytes >= least_row_bytes && bytes <= most_row_bytes && bytes % stride_alignment == 0;
-  }
-};
+using software::SurfaceLimits;
 
 template <class T, sycl::access::address_space space>
 using Pointer = sycl::multi_ptr<T, space, sycl::access::decorated::yes>;
@@ -76,6 +67,11 @@ JM_INLINE void for_tiles(Body body) {
 // The layout of B in which a lane finds consecutive K side by side.
 template <class Arch>
 constexpr Layout k_major_layout = Arch::has_vnni ? Layout::vnni : Layout::column_major;
+
+// The fewest elements that the rows of a tile in global memory may be apart.
+template <class Arch, class T>
+constexpr int least_stride =
+    Arch::has_checked_access ? SurfaceLimits::least_row_bytes / sizeof(Stored<T>) : 1;
 
 // A sub-group of one work-item must not be asked anything: see kOneWorkItem.
 template <class Arch>

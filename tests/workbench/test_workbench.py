@@ -7,14 +7,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import run_cli
+from support import needs_compiler, run_cli
 
-from jmbench.backends.installed import build_info
 from jmbench.toolchain import cuda
 
-pytestmark = pytest.mark.skipif(
-    not Path(build_info()["compiler"]).exists(), reason="needs the compiler that built jmbench"
-)
+pytestmark = needs_compiler
 CASE = ["--shape", "45x70x99", "--bias", "--layout", "nt", "--device", "cpu", "--check-only"]
 
 
@@ -54,6 +51,13 @@ def test_the_starter_passes_and_is_compiled_once(bench):
     assert "compiling" not in second.stderr
     row = only_row(bench.folder / "ok.json")
     assert (row["kernel"], row["status"], row["tile"]) == ("mine", "passed", "16x16x32")
+
+
+def test_tune_takes_a_file_and_saves_nothing(bench):
+    done = bench("tune", "--kernel-file", "mine.cpp", "--size", 64, "--min-time", 0.05)
+    assert done.returncode == 0, done.stderr
+    assert "ms  mine" in done.stdout
+    assert not Path(os.environ["JMBENCH_TUNING"]).exists()
 
 
 def test_a_gemm_kernel_is_not_given_attention(bench):
@@ -112,7 +116,11 @@ def test_a_compile_error_is_shown_as_the_compiler_gave_it(bench):
         ('new-kernel a"b', "no name for a kernel"),
         ("--kernel-file missing.cpp", "there is no file"),
         ("--kernel simd_avx2 --blocking sg=6x7x16", "multiples of 1x16x16"),
-        ("--kernel classic --emulate pvc --blocking sg=16x64x32", "cannot be given another sg"),
+        ("--kernel ladder2_tile --emulate pvc --blocking sg=16x64x32", "be given another sg"),
+        ("--kernel classic --emulate pvc --blocking wg_m=96", "choose from 32, 64, 128"),
+        ("--kernel classic --emulate pvc --blocking wg_m=1024", "choose a smaller wg_m or wg_n"),
+        ("--kernel dg2_local --emulate dg2 --blocking sg=32x32x32", "; its K must be that of one"),
+        ("kernels --kernel-file mine.cpp", "needs --why"),
         ("repro missing.json --case a --out b", "missing.json"),
     ],
 )
@@ -120,3 +128,4 @@ def test_refusals(bench, arguments, cause):
     result = bench(*arguments.split())
     assert result.returncode == 2
     assert cause in result.stderr
+    assert "static assertion" not in result.stderr

@@ -2,18 +2,22 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from jmbench.errors import InputError, UnavailableError
 from jmbench.problem import DEFAULT_OP, OPS, Problem, RefusedProblem, is_for_other_ops, rules_of
 from jmbench.problem_files import gguf_model, read_problems, suite_path
+from jmbench.problem_files.request import with_defaults
 from jmbench.runner import parsing
 from jmbench.runner.options import Options
 
 
-def list_problems(options: Options) -> list[Problem | RefusedProblem]:
+def list_problems(
+    options: Options, defaults: Mapping[str, Any] | None = None
+) -> list[Problem | RefusedProblem]:
+    """`defaults` are for the fields that neither an option nor a file sets."""
     files: list[str | Path] = [*options.problems, *map(suite_path, options.suite)]
     if options.tokens and not any(gguf_model.recognises(Path(path)) for path in files):
         raise InputError("--tokens is for a GGUF file, given with --problems")
@@ -21,16 +25,18 @@ def list_problems(options: Options) -> list[Problem | RefusedProblem]:
     shapes = _shapes(options, wants_default=not files)
     parsing.require_within_limit(len(shapes) * len(overrides))
 
-    problems: list[Problem | RefusedProblem] = [*_multiplied_out(shapes, overrides)]
+    problems: list[Problem | RefusedProblem] = [*_multiplied_out(shapes, overrides, defaults or {})]
     for path in files:
-        for problem in read_problems(path, overrides, options.tokens):
+        for problem in read_problems(path, overrides, options.tokens, defaults):
             problems.append(problem)
             parsing.require_within_limit(len(problems))
     return problems
 
 
-def list_runnable_problems(options: Options) -> list[Problem]:
-    listed = list_problems(options)
+def list_runnable_problems(
+    options: Options, defaults: Mapping[str, Any] | None = None
+) -> list[Problem]:
+    listed = list_problems(options, defaults)
     refused = [each for each in listed if isinstance(each, RefusedProblem)]
     if len(refused) == len(listed):
         raise UnavailableError(refused[0].reason)
@@ -71,13 +77,15 @@ def _overrides(options: Options) -> list[dict[str, Any]]:
     return [dict(zip(lists, each, strict=True)) for each in itertools.product(*lists.values())]
 
 
-def _multiplied_out(shapes: list[dict[str, Any]], overrides: list[dict[str, Any]]) -> list[Problem]:
+def _multiplied_out(
+    shapes: list[dict[str, Any]], overrides: list[dict[str, Any]], defaults: Mapping[str, Any]
+) -> list[Problem]:
     problems, invalid = [], []
     for shape, fields in itertools.product(shapes, overrides):
         if fields.get("op", DEFAULT_OP) != shape["op"]:
             continue
         try:
-            problems.append(Problem(**(shape | fields)))
+            problems.append(Problem(**with_defaults(shape | fields, defaults)))
         except InputError as error:
             # In a product of lists, such as int8,bf16 by gelu,none, some pairs mean nothing.
             invalid.append(error)

@@ -10,7 +10,12 @@ from jmbench.backends.device import Tile
 from jmbench.backends.discovery import find_devices
 from jmbench.errors import InputError, UnavailableError, UnsupportedError
 from jmbench.kernels.building import build
-from jmbench.kernels.custom import choose_from_file, target_for_file, with_sub_group_block
+from jmbench.kernels.custom import (
+    choose_from_file,
+    problem_defaults,
+    target_for_file,
+    with_sub_group_block,
+)
 from jmbench.kernels.planning import Choice, sizing
 from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
@@ -28,11 +33,11 @@ from jmbench.runner.planning.problems import list_problems
 def list_jobs(options: Options) -> list[Job]:
     """This shard's jobs. Raises if no case of the whole sweep can run."""
     build.cache_clear()  # a file may have been edited since this process last ran it
-    problems = list_problems(options)
+    problems = list_problems(options)  # before any compile, so that bad input is told at once
     sweep = _Sweep(options)
     targets = find_targets(options)
-    if options.kernel_file:
-        targets = [target_for_file(Path(options.kernel_file), target) for target in targets]
+    if defaults := file_defaults(options, targets):
+        problems = list_problems(options, defaults)
     caches = options.cache or ["hot"]
     parsing.require_within_limit(
         len(problems) * len(targets) * len(caches) * len(options.blocking) * len(sweep.usms)
@@ -53,7 +58,18 @@ def list_jobs(options: Options) -> list[Job]:
     return [Job(group, options) for group in groups]
 
 
+def file_defaults(options: Options, targets: Sequence[Target]) -> dict[str, str | None]:
+    return problem_defaults(Path(options.kernel_file), targets) if options.kernel_file else {}
+
+
 def find_targets(options: Options) -> list[Target]:
+    targets = _asked_targets(options)
+    if options.kernel_file:
+        return [target_for_file(Path(options.kernel_file), target) for target in targets]
+    return targets
+
+
+def _asked_targets(options: Options) -> list[Target]:
     families = options.emulate
     if families and options.require_matrix:
         raise UnavailableError(
@@ -140,10 +156,12 @@ class _Sweep:
             and kernel.engine == Engine.SIMD
         ):
             return f"--require-matrix: the matrix unit has no kernel for {blank.problem.dtype}"
+        if kernel.is_plain and blank.problem.epilogue != "none" and not self._options.epilogue:
+            return f"{kernel.name}: a plain function has no epilogue unless --epilogue says so"
         if unknown := sorted(choice.fixed.keys() - kernel.knobs.keys()):
-            reason = (
-                f"{kernel.name} has no {unknown[0]}; choose from {', '.join(['sg', *kernel.knobs])}"
-            )
+            knobs = [*(["sg"] if kernel.can_be_resized else []), *kernel.knobs]
+            advice = f"choose from {', '.join(knobs)}" if knobs else "it has no knobs"
+            reason = f"{kernel.name} has no {unknown[0]}; {advice}"
         elif refusal := sizing(choice, blank.problem, blank.target).refusal:
             reason = f"{kernel.name}: {refusal}"
         else:

@@ -173,7 +173,7 @@ int run() {
       submit(plan.launches);
       queue.memcpy(&watch, request.watch, sizeof watch).wait();
       if (watch.violation != jm::Violation::none)
-        throw std::runtime_error(describe(watch.violation));
+        throw std::runtime_error(describe(watch, kernel.family));
       check_bands(buffers.c, "the output");
       check_bands(buffers.weights, "its packed weights buffer");
       check_bands(buffers.scratch, "its scratch buffer");

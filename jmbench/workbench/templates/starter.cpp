@@ -35,8 +35,8 @@ struct Gemm {
   static Plan plan(const Request& request) {
     const Problem& problem = request.problem;
     if (problem.batch > 1) return Plan::refuse("it takes no batch");
-    const int m = round_up(problem.m, block.m), n = round_up(problem.n, block.n),
-              k = round_up(problem.k, block.k);
+    const int m = round_up(problem.m, block.m), n = round_up(problem.n, block.n);
+    const int k = round_up(problem.k, std::max(block.k, least_stride<Arch, bf16>));
     const GemmArgs given = request.gemm_args();
     Args args{given, {m, n, k}};
     std::byte *a = request.buffers.scratch.data, *b = request.buffers.weights.data;

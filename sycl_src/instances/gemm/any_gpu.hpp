@@ -8,7 +8,7 @@
 namespace jm::instances {
 
 struct NoTiles {
-  struct Arch : Family {
+  struct Arch : Family<software::Hardware> {
     static constexpr const char* family = "any";
   };
   static constexpr bool is_emulated = false;

@@ -76,6 +76,7 @@ using PvcGemm = KernelList<PvcGemmOf<Tiles, bf16>,                             /
                            gpu::PvcGemm<pvc::BlockedRowMajor<Tiles, bf16>>,    //
                            gpu::PvcGemm<pvc::LargeTileRowMajor<Tiles, bf16>>,  //
                            gpu::PvcGemm<pvc::SmallM<Tiles, bf16>>,             //
-                           Classic<Tiles>>;
+                           Classic<Tiles>,                                     //
+                           Classic<Tiles, Shape{32, 64, 16}>>;
 
 }  // namespace jm::instances

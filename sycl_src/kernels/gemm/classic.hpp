@@ -1,8 +1,8 @@
 // The GEMM of dkhaldi/sycl_joint_matrix_kernels, the program that jmbench replaces, written anew.
 //
-// FROZEN, so that old figures can be continued: do not tune it. It has that program's published
-// blocking, row-major A, plain VNNI B, and tanh through joint_matrix_apply. That program takes only
-// whole work-groups and GELU; anything else goes through padded copies here.
+// FROZEN, so that old figures can be continued: do not tune it. By default it has that program's
+// published blocking, and always row-major A, plain VNNI B, and tanh through joint_matrix_apply. That
+// program takes only whole work-groups and GELU; anything else goes through padded copies here.
 #pragma once
 
 #include <climits>
@@ -25,49 +25,75 @@ constexpr Published published_for(std::string_view family) {
   return {{32, 64, 32}, 256, 256, family == "pvc" ? 3 : 2};
 }
 
-template <class Tiles_>
+template <class Tiles_, Shape tile = Tiles_::Arch::template tile<bf16>,
+          Shape block = published_for(Tiles_::Arch::family).block>
 struct Classic {
   using Tiles = Tiles_;
   using Arch = typename Tiles::Arch;
   static constexpr Published published = published_for(Arch::family);
-  static constexpr Shape tile = Arch::template tile<bf16>, block = published.block;
   static constexpr int down = block.m / tile.m, across = block.n / tile.n;
   static constexpr bool large_registers = Arch::has_large_registers;
   static constexpr auto properties = gpu::properties_of<Classic>();
+  template <Shape size>
+  using WithSubGroupBlock = Classic<Tiles, tile, size>;
 
   struct Args {
     gpu::Panelled<const bf16> a, b;
     float* c;
-    int m, n, k, side;  // whole work-groups
+    int m, n, k;     // whole work-groups
+    int wg_m, wg_n;  // powers of two
     bool gelu;
     EmulatorState* watch;
   };
 
   static KernelInfo describe() {
-    return {.name = "classic",
+    const std::vector<Index> sides{32, 64, 128, 256, 512};
+    return {.name = tile.m == Arch::template tile<bf16>.m ? "classic" : "classic_large_tile",
             .summary = "frozen: the published program that jmbench replaces, for comparison",
             .family = Arch::family,
             .engine = Tiles::engine,
             .dtype = Type::bf16,
             .tile = tile,
             .sub_group_block = block,
-            .role = Role::baseline};
+            .knobs = {{"wg_m", std::max(published.side, block.m), sides},
+                      {"wg_n", std::max(published.side, block.n), sides}},
+            .role = Role::baseline,
+            .resizing = Resizing::any};
   }
 
   static Plan plan(const Request& request) {
+    static_assert(std::has_single_bit(unsigned(block.m)) && std::has_single_bit(unsigned(block.n)),
+                  "its M and N must be powers of two");
     const Problem& problem = request.problem;
     const GemmArgs given = request.gemm_args();
-    const int side = std::min(given.m, given.n) >= 4096 ? published.side_from_4096 : published.side;
-    const Index m = round_up(given.m, side), n = round_up(given.n, side);
-    const Index k = round_up(given.k, block.k), groups = given.batch * (m / side) * (n / side);
-    const Index items = side / block.m * side / block.n * Arch::sub_group_size;
-    if (items > request.device.max_group_size) return Plan::refuse("its work-group is too large");
+    for (const auto [name, least] : {std::pair{"wg_m", block.m}, std::pair{"wg_n", block.n}}) {
+      std::vector<Index> valid;
+      for (Index side = least; side <= kLargestSide; side *= 2) valid.push_back(side);
+      if (auto refusal = request.refuse_unless_among(name, valid)) return *refusal;
+    }
+    const auto side = [&](const char* name) -> int {
+      const bool is_published = !request.is_fixed(name) && request.knob(name) == published.side;
+      const bool is_large = std::min(given.m, given.n) >= 4096;
+      return is_published && is_large ? published.side_from_4096 : request.knob(name);
+    };
+    const int wg_m = side("wg_m"), wg_n = side("wg_n");
+    const Index m = round_up(given.m, wg_m), n = round_up(given.n, wg_n);
+    const Index k = round_up(std::max<Index>(given.k, least_stride<Arch, bf16>), block.k);
+    const Index groups = given.batch * (m / wg_m) * (n / wg_n);
+    const Index items = wg_m / block.m * wg_n / block.n * Arch::sub_group_size;
+    const Index most_items = std::min<Index>(request.device.max_group_size,
+                                             large_registers ? 32 * Arch::sub_group_size : INT_MAX);
+    if (items > most_items) {
+      return Plan::refuse("its work-group would have " + std::to_string(items) +
+                          " work-items, and the most is " + std::to_string(most_items) +
+                          "; choose a smaller wg_m or wg_n, or a larger sg");
+    }
     if (m > INT_MAX || groups > INT_MAX / items ||
         std::max(n, k) * 4 > SurfaceLimits::most_row_bytes) {
       return Plan::refuse("the problem is too large for its 32-bit coordinates");
     }
 
-    Plan plan{.blocking = {{"wg_m", side}, {"wg_n", side}}};
+    Plan plan{.blocking = {{"wg_m", wg_m}, {"wg_n", wg_n}}};
     gpu::Copies copies(request, plan);
     const bool a_is_whole = m == given.m && k == given.k && !problem.a_transposed;
     const bool gelu = problem.epilogue == Epilogue::gelu && !problem.bias;
@@ -83,7 +109,8 @@ struct Classic {
                     int(m),
                     int(n),
                     int(k),
-                    side,
+                    wg_m,
+                    wg_n,
                     gelu,
                     request.watch};
     plan.launches.push_back(launch<Classic>(args, {groups, items}));
@@ -94,36 +121,38 @@ struct Classic {
   JM_INLINE static void run(const Args& args, Item item, std::byte*) {
     const Tiles tiles(item, args.watch);
     const unsigned group = item.get_group(0), own = item.get_sub_group().get_group_linear_id();
-    const int side_bits = sycl::ctz(args.side),
-              sharer_bits = side_bits - std::countr_zero(unsigned(block.n));
-    const unsigned groups_down = args.m >> side_bits, groups_across = args.n >> side_bits;
+    const int m_bits = sycl::ctz(args.wg_m), n_bits = sycl::ctz(args.wg_n);
+    const int sharer_bits = n_bits - std::countr_zero(unsigned(block.n));
+    const unsigned groups_down = args.m >> m_bits, groups_across = args.n >> n_bits;
     const unsigned matrix = group / groups_across / groups_down;
-    const Index group_top = group / groups_across % groups_down * args.side;
-    const int group_left = group % groups_across * args.side;
+    const Index group_top = group / groups_across % groups_down * args.wg_m;
+    const int group_left = group % groups_across * args.wg_n;
     const int top = (own >> sharer_bits) * block.m,
-              left = group_left + (own * block.n & (args.side - 1));
-    const Surface<const bf16> a{args.a.at(matrix, 0, group_top), args.k, args.side, args.k};
+              left = group_left + (own * block.n & (args.wg_n - 1));
+    const Surface<const bf16> a{args.a.at(matrix, 0, group_top), args.k, args.wg_m, args.k};
     const Surface<const bf16> b{args.b.at(matrix, 0), 2 * args.n, args.k / 2, 2 * args.n};
     const Surface<float> c{args.c + (Index{matrix} * args.m + group_top) * args.n, args.n,
-                           args.side, args.n};
+                           args.wg_m, args.n};
 
     const auto at = [](auto surface, Index row, Index column)
                         JM_LAMBDA { return surface.data + (row * surface.stride + column); };
-    const auto load = [&](auto& tile, auto from, int row, int column) JM_LAMBDA {
+    const auto load = [&](auto& part, auto from, int row, int column) JM_LAMBDA {
       if constexpr (Arch::has_checked_access) {
-        tiles.load_checked(tile, from, row, column);
+        tiles.load_checked(part, from, row, column);
       } else {
-        tiles.load(tile, in_global(at(from, row, column)), from.stride);
+        tiles.load(part, in_global(at(from, row, column)), from.stride);
       }
     };
-    // Each of the 32 sub-groups takes eight rows of 64 bytes, of A and of B.
+    // Each sub-group takes eight rows of 64 bytes, of A and of B. At the published blocking that
+    // covers a step exactly, and at another the pieces wrap round.
     const auto prefetch = [&](int k) JM_LAMBDA {
       if constexpr (published.prefetch > 0) {
         constexpr PrefetchBlock<8, 32, CacheLevel::l1> piece;
-        if (k >= args.k) return;
-        tiles.prefetch(piece, at(a, own * 8, k), a.stride);
-        tiles.prefetch(piece, at(b, k / 2 + own / 16 * 8, 2 * group_left + own % 16 * 32),
-                       b.stride);
+        if (k + 32 > args.k) return;
+        const int b_row = own / 16 * 8 % (block.k / 2),
+                  b_column = own % 16 * 32 & (2 * args.wg_n - 1);
+        tiles.prefetch(piece, at(a, own * 8 & (args.wg_m - 1), k), a.stride);
+        tiles.prefetch(piece, at(b, k / 2 + b_row, 2 * group_left + b_column), b.stride);
       }
     };
 
@@ -164,6 +193,7 @@ struct Classic {
   }
 
  private:
+  static constexpr int kLargestSide = 1024;
   template <class Tile, int count>
   using Several = typename Tiles::template Several<Tile, count>;
 };

@@ -36,6 +36,7 @@ struct TileProbe : Probe {
     constexpr int kVnni = vnni_factor<T>;
     constexpr Layout kLayout =
         Arch::has_vnni && kVnni == 1 ? Layout::row_major : k_major_layout<Arch>;
+    constexpr int kStrideOfA = std::max(tile.k, least_stride<Arch, T>);
     constexpr int kStrideOfB = Arch::has_vnni ? tile.n * kVnni : tile.k;
     const Tiles tiles(place.item, place.watch);
     typename Tiles::template Several<typename Tiles::template A<T, tile.m, tile.k>, loop.a_tiles> a;
@@ -47,9 +48,10 @@ struct TileProbe : Probe {
         acc;
 
     const auto* of_a = reinterpret_cast<const Stored<T>*>(place.scratch);
-    const auto* of_b = of_a + loop.a_tiles * tile.m * tile.k;
-    unrolled<loop.a_tiles>(
-        [&](auto i) JM_LAMBDA { tiles.load(a[i], in_global(of_a + i * tile.m * tile.k), tile.k); });
+    const auto* of_b = of_a + loop.a_tiles * tile.m * kStrideOfA;
+    unrolled<loop.a_tiles>([&](auto i) JM_LAMBDA {
+      tiles.load(a[i], in_global(of_a + i * tile.m * kStrideOfA), kStrideOfA);
+    });
     unrolled<loop.b_tiles>([&](auto i) JM_LAMBDA {
       tiles.load(b[i], in_global(of_b + i * tile.k * tile.n), kStrideOfB);
     });

@@ -73,6 +73,20 @@ def test_any_blocking_that_is_accepted_is_right(family, name, data, problem):
     assert_kernel_passes(name, problem, target, blocking)
 
 
+@pytest.mark.parametrize("name", ["classic", "classic_large_tile"])
+@pytest.mark.parametrize(("wg_m", "wg_n"), [(32, 64), (64, 512), (512, 128)])
+def test_classic_takes_another_blocking(name, wg_m, wg_n):
+    problem, blocking = Problem(70, 130, 100), {"wg_m": wg_m, "wg_n": wg_n}
+    assert planned(name, "pvc", problem, **blocking).blocking == blocking
+    assert_kernel_passes(name, problem, target_of(emulate="pvc"), blocking)
+
+
+@pytest.mark.parametrize("kernel", as_parameters(twins(families=["pvc"])))
+def test_a_short_k_keeps_rows_64_bytes_apart(kernel):
+    problem = Problem(128, 128, 8, dtype=kernel.dtype)
+    assert_kernel_passes(kernel.name, problem, target_of(emulate="pvc"))
+
+
 @pytest.mark.parametrize(
     ("family", "name", "block", "blocking"),
     [

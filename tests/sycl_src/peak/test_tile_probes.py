@@ -28,7 +28,7 @@ def run_probe(kernel):
     program.set_up()
     before = scratch.read().copy()
     program.sample(1, False)
-    assert runtime.native().describe_violation(int(state.read()[:4].view(np.int32)[0])) == ""
+    assert runtime.native().describe_breach(state.read().tobytes(), kernel.family) == b""
     return made, before, scratch.read()
 
 
@@ -49,7 +49,8 @@ def test_a_gpus_probe_does_the_products_that_it_counts(kernel):
         lanes, a, rest = 32, values[: 2 * m * k].reshape(2 * m, k), values[2 * m * k :]
         one_step = (a @ rest[: 4 * n * k].reshape(4 * n, k).T).sum()
     else:
-        lanes, a, rest = n, values[: m * k].reshape(m, k), values[m * k :]
+        stride = k if kernel.family == "dg2" else 2 * k  # 64 bytes, where rows need that
+        lanes, a, rest = n, values[: m * stride].reshape(m, stride)[:, :k], values[m * stride :]
         one_step = 8 * (a @ from_vnni(rest, k, n, kernel.dtype)).sum()
     sub_groups = launch.groups * launch.group_size // lanes
     steps = made.flops / (sub_groups * 8 * 2 * m * n * k)

@@ -28,7 +28,7 @@ FAULTS = {
     "cut off": "row stride is one the hardware cannot take",
     "past the end": "outside its buffer",
     "prefetch past the end": "outside its buffer",
-    "divergence": "different tile addresses",
+    "divergence": "different arguments: the address differs",
     "tile shape": "shape or type the hardware lacks",
 }
 
@@ -60,5 +60,5 @@ def test_a_kernel_that_keeps_the_rules_is_let_through(run_with_fault):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_broken_rule_is_named(run_with_fault, fault):
-    with pytest.raises(RuleViolationError, match=FAULTS[fault]):
+    with pytest.raises(RuleViolationError, match=rf"rule_breaker\.cpp:\d+: .*{FAULTS[fault]}"):
         run_with_fault(1 + list(FAULTS).index(fault))

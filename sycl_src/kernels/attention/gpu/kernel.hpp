@@ -2,7 +2,7 @@
 //
 // A sub-group has a query for each lane, and keeps their Q and their accumulators in tiles. The scores of
 // 32 keys at a time go through local memory, and come back as weights. Sub-groups never wait for
-// each other: they share K and V only through the cache, from copies in which a tile is contiguous.
+// each other: they share K and V only through the cache, from copies in which tiles lie close together.
 #pragma once
 
 #include "kernels/attention/args.hpp"
@@ -20,7 +20,8 @@ struct LocalScores {
   using Exchange = attention::Exchange<Tiles>;
   static constexpr Shape tile = Arch::template tile<bf16>;
   static constexpr int kLanes = Arch::sub_group_size, kKeys = Exchange::rows;
-  using Packer = Pack<bf16, bf16, tile.k>;
+  static constexpr int kSliceDepth = std::max(tile.k, least_stride<Arch, bf16>);
+  using Packer = Pack<bf16, bf16, kSliceDepth>;
 
   struct Args : attention::Args {
     const bf16 *k_tiles, *v_tiles;
@@ -166,7 +167,7 @@ struct LocalScores {
         return words;
       });
       for_parts([&](auto part) JM_LAMBDA {
-        multiply(tiles, acc[part], v + part * Exchange::rows * tile.k, head_size, weights);
+        multiply(tiles, acc[part], v + part * Exchange::rows * kSliceDepth, head_size, weights);
       });
       k += kKeys * head_size;
       v += kKeys * head_size;
@@ -190,14 +191,16 @@ struct LocalScores {
         acc, [&](auto& tile, int, int) JM_LAMBDA { tiles.fill(tile, 0.f); });
   }
 
-  // acc += a b, where `a` is 32 by 32, and lies in slices of `slice_rows` that are one tile deep.
+  // acc += a b, where `a` is 32 by 32, and lies in slices of `slice_rows` by kSliceDepth.
   JM_INLINE static void multiply(const Tiles& tiles, typename Exchange::Accumulators& acc,
                                  const bf16* a, int slice_rows,
                                  typename Exchange::OperandTiles& b) {
     Tiles::template each<Exchange::deep>([&](auto at) JM_LAMBDA {
       Tiles::template each<Exchange::down>([&](auto i) JM_LAMBDA {
         typename Tiles::template A<bf16, tile.m, tile.k> a_tile;
-        tiles.load(a_tile, in_global(a + (at * slice_rows + i * tile.m) * tile.k), tile.k);
+        const int slice = at * tile.k / kSliceDepth, in_slice = at * tile.k % kSliceDepth;
+        const bf16* first = a + (slice * slice_rows + i * tile.m) * kSliceDepth + in_slice;
+        tiles.load(a_tile, in_global(first), kSliceDepth);
         Tiles::template each<Exchange::across>(
             [&](auto j) JM_LAMBDA { tiles.mad(acc[i][j], a_tile, b[at][j]); });
       });

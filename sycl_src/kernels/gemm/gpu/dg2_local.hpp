@@ -17,7 +17,7 @@ struct Dg2LocalGemm {
   static constexpr int kLanes = Config::Arch::sub_group_size;
   static constexpr int kTile = tile.m * tile.k;
   static_assert(tile.m == kLanes && tile.n == kLanes && block.k == tile.k,
-                "a lane copies one row of a tile, of A or of B");
+                "its K must be that of one tile, of which each lane copies a row");
 
   struct Args : PaddedArgs<Config> {
     int stage_blocks;  // wg_k, in blocks of K

@@ -25,9 +25,9 @@ struct PvcGemm {
   // The GPU compiler spills such a tile if anything but fill, mad and store touches it. So it is
   // stored as it is, and the lanes add the bias and activate.
   static constexpr bool kLargeTile = tile.m > 16;
-  static_assert(block.k == kLine, "a block of K is one cache line of each row of A");
+  static_assert(block.k == kLine, "its K must be 64 bytes, one cache line of each row of A");
   static_assert(block.n % 32 == 0 && std::has_single_bit(unsigned{block.m}),
-                "a block's N is a multiple of 32, and its M a power of two");
+                "its M must be a power of two, and its N a multiple of 32");
 
   // One panel is as wide as a sub-group's block. A matrix that is in place is one surface all the
   // same, because its last panel could be narrower than a surface may be.

@@ -114,8 +114,9 @@ struct Rung {
   template <class Kernel>
   static Plan plan_for(const Request& request, Index local_bytes, int stages = 0) {
     const Problem& problem = request.problem;
+    constexpr Index kLeastK = least_stride<typename Config::Arch, typename Config::T>;
     const Index m = round_up(problem.m, block.m), n = round_up(problem.n, block.n),
-                k = round_up(problem.k, block.k);
+                k = round_up(std::max(problem.k, kLeastK), block.k);
     if (local_bytes > request.device.local_bytes) {
       return Plan::refuse("it needs " + std::to_string(local_bytes) + " bytes of local memory");
     }

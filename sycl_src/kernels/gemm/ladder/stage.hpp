@@ -18,7 +18,7 @@ struct PaddedBlock {
   static constexpr int kPitch = kWords + 1, kLinesAtOnce = Config::group_size / kWords;
   static constexpr int size = kLines * kPitch, copies = kLines / kLinesAtOnce;
   static_assert(Config::group_size % kWords == 0 && kLines % kLinesAtOnce == 0,
-                "every work-item copies the same number of words");
+                "its M and N must let every work-item copy equally many words");
 
   // The block from that element on.
   JM_INLINE static LocalMatrix<T, layout> matrix(const Word* first, unsigned /*id*/, int row,

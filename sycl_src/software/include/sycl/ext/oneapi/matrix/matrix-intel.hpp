@@ -1,0 +1,4 @@
+// For programs that include the compiler's header of this name themselves.
+#pragma once
+
+#include "matrix-unified.hpp"
