@@ -36,7 +36,7 @@ def _fraction(context: click.Context, parameter: click.Parameter, text: str) -> 
     multiple=True,
     metavar="LIST",
     help="Exit 1 only on these: slower, wrong, crash, missing, downgraded; "
-    "for inspected code also spills, private, broken. Default: all.",
+    "for inspected code also spills, private, broken, loop, unfused. Default: all.",
 )
 @click.option("--expect-fail", metavar="FILE", help="Known faults: a case id or glob on each line.")
 @click.option("--allow-different-devices", is_flag=True, help="Compare different device models.")

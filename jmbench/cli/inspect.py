@@ -8,18 +8,24 @@ import click
 from jmbench.cli._files import emit
 from jmbench.cli._options import json_option, listed
 
+SHOWN_WITH_LOOP = ("instructions", "loop_instructions", "loop_matrix_instructions", "loop_cycles")
+
 
 @click.command("inspect", short_help="Compile the kernels for a family, and count what comes out.")
 @listed("--family", "NAME", "amx pvc bmg dg2 nvidia cdna, or all. Default: those with a tool.")
 @listed("--kernel", "GLOB", "Only these kernels.")
 @click.option("--kernel-file", metavar="FILE", help="Build and inspect your own kernel instead.")
 @click.option("--asm", metavar="DIR", help="Keep each kernel's assembly in this folder.")
+@click.option(
+    "--loop", is_flag=True, help="Print each kernel's main loop, and keep it in the JSON."
+)
 @json_option
 def command(
     family: tuple[str, ...],
     kernel: tuple[str, ...],
     kernel_file: str | None,
     asm: str | None,
+    loop: bool,
     json: str | None,
 ) -> int:
     """Compile the shipped kernels with each family's real back end. This needs no device.
@@ -35,6 +41,9 @@ def command(
 
     folder, users_file = (Path(path) if path else None for path in (asm, kernel_file))
     survey = inspect_kernels(names(family), words(kernel), folder, users_file)
+    if not loop:
+        for row in survey.rows:
+            del row["loop"]
     if json:
         document = {
             "schema": SCHEMA,
@@ -45,7 +54,11 @@ def command(
         }
         emit(strict_json(document, indent=1), json)
     if json != "-":
+        for row in survey.rows if loop else ():
+            text = row["loop"] or "(no loop has a matrix instruction)"
+            emit(f"== {row['family']} {row['kernel']} {row['dtype']} ==\n{text}\n")
         counts = [field.name for field in dataclasses.fields(Counts)]
+        counts = [name for name in counts if loop or name not in SHOWN_WITH_LOOP]
         columns = {
             title: ["" if row[title] is None else str(row[title]) for row in survey.rows]
             for title in ("family", "kernel", "dtype", "tile", *counts, "status")

@@ -5,10 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jmbench.backends.installed import build_info
-from jmbench.inspection.back_end import BuildError, Compiled, Counts, count_lines
+from jmbench.inspection.back_end import BuildError, Compiled, Counts
+from jmbench.inspection.loops import Listing, Syntax
 from jmbench.kernels.catalogue import Kernel
 
 REGISTER_BYTES = 4
+SYNTAX = Syntax(
+    instruction=r"\t([a-z]\w*)",
+    label=r"(\.LBB\w+):",
+    jump=r"\bs_c?branch\w*\s+(\.LBB\w+)",
+    matrix=r"\bv_mfma_",
+)
 
 
 @dataclass(frozen=True)
@@ -33,12 +40,13 @@ def read_kernel(module: str, entry: str) -> Compiled:
     sizes = {key: int(value) for key, value in re.findall(r"\.(\w+): +(\d+)$", own, re.M)}
     # Spilled registers lie in the private segment, and both are stated for one lane.
     spill = sizes["vgpr_spill_count"] * REGISTER_BYTES
+    listing = Listing(body[0], SYNTAX)
     counts = Counts(
-        matrix_instructions=count_lines(r"\bv_mfma_", body[0]),
+        matrix_instructions=listing.matrix_instructions,
         registers=sizes["vgpr_count"],
         spill_bytes=spill,
         private_bytes=max(sizes["private_segment_fixed_size"] - spill, 0),
         local_bytes=sizes["group_segment_fixed_size"],
-        calls=count_lines(r"\bs_swappc_", body[0]),
+        calls=listing.count(r"\bs_swappc_"),
     )
-    return Compiled(body[0], counts)
+    return Compiled(body[0], counts, listing)

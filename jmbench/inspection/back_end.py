@@ -1,6 +1,5 @@
 """What a back end is. Each is a module of this package that defines `open_back_end(family)`."""
 
-import re
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from jmbench.inspection.loops import Listing
 from jmbench.kernels.catalogue import Kernel
 
 TIME_LIMIT_S = 300
@@ -29,12 +29,18 @@ class Counts:
     block_loads: int | None = None  # in the main loop
     prefetches: int | None = None  # in the main loop
     calls: int | None = None
+    instructions: int | None = None
+    loop_instructions: int | None = None
+    loop_matrix_instructions: int | None = None
+    loop_cycles: int | None = None  # the compiler's own estimate, for one pass
+    eu_fusion: bool | None = None  # of two execution units, which then share their instructions
 
 
 @dataclass(frozen=True)
 class Compiled:
     assembly: str
     counts: Counts
+    listing: Listing | None = None  # the code that was counted, which need not be `assembly`
 
 
 class BackEnd(Protocol):
@@ -77,7 +83,3 @@ def run_tool(
         complaints = [line for line in lines if "error" in line.lower()] or lines[-1:]
         raise BuildError(f"{name} failed: {next(iter(complaints), f'status {done.returncode}')}")
     return done.stdout
-
-
-def count_lines(pattern: str, text: str) -> int:
-    return sum(1 for line in text.splitlines() if re.search(pattern, line))

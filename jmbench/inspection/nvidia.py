@@ -5,10 +5,18 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from jmbench.inspection.back_end import BuildError, Compiled, Counts, count_lines, run_tool
+from jmbench.inspection.back_end import BuildError, Compiled, Counts, run_tool
+from jmbench.inspection.loops import Listing, Syntax
 from jmbench.kernels.catalogue import Kernel
 from jmbench.toolchain.cuda import PINNED_TOOLS, find_toolkit
 from jmbench.toolchain.downloads import fetch
+
+SYNTAX = Syntax(
+    instruction=r"\s+(?:@!?%?\w+\s+)?([a-z]\w*)[\w.:]*[\s;]",
+    label=r"(\$L\w+):",
+    jump=r"\bbra(?:\.uni)?\s+(\$L\w+)",
+    matrix=r"\b(wgmma\.mma_async|wmma\.mma|mma\.sync)\.",
+)
 
 
 @dataclass(frozen=True)
@@ -24,9 +32,10 @@ class Ptxas:
             raise BuildError("its device code is not PTX")
         options = ["--verbose", "--gpu-name", target[1], "--output-file"]
         counts = read_counts(ptx, run_tool("ptxas", [self.program, *options, cubin, code]))
-        if self.disassembler is None:
-            return Compiled(ptx, counts)
-        return Compiled(run_tool("nvdisasm", [self.disassembler, "--print-code", cubin]), counts)
+        assembly = ptx
+        if self.disassembler:
+            assembly = run_tool("nvdisasm", [self.disassembler, "--print-code", cubin])
+        return Compiled(assembly, counts, Listing(ptx, SYNTAX))
 
 
 def open_back_end(family: str) -> Ptxas:
@@ -48,11 +57,12 @@ def read_counts(ptx: str, report: str) -> Counts:
 
     # Spilled registers lie in the stack frame, and both are stated for one lane.
     spill = largest(r"(\d+) bytes spill stores")
+    listing = Listing(ptx, SYNTAX)
     return Counts(
-        matrix_instructions=count_lines(r"\b(wgmma\.mma_async|wmma\.mma|mma\.sync)\.", ptx),
+        matrix_instructions=listing.matrix_instructions,
         registers=largest(r"Used (\d+) registers"),
         spill_bytes=spill,
         private_bytes=max(largest(r"(\d+) bytes stack frame") - spill, 0),
         local_bytes=largest(r"(\d+) bytes smem"),
-        calls=count_lines(r"^\s*(@!?%\w+\s+)?call(\.uni)?\b", ptx),
+        calls=listing.count(r"^\s*(@!?%\w+\s+)?call(\.uni)?\b"),
     )

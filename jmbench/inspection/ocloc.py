@@ -1,5 +1,6 @@
 """Intel's GPUs: ocloc drives the same compiler, IGC, that the driver runs on the shipped SPIR-V."""
 
+import os
 import re
 import shutil
 from dataclasses import dataclass
@@ -7,13 +8,20 @@ from pathlib import Path
 
 from jmbench.cache import cache_dir
 from jmbench.errors import UnavailableError
-from jmbench.inspection.back_end import BuildError, Compiled, Counts, count_lines, run_tool
+from jmbench.inspection.back_end import BuildError, Compiled, Counts, run_tool
+from jmbench.inspection.loops import Listing, Syntax
 from jmbench.kernels.catalogue import Kernel
 
 DEVICES = {"pvc": "pvc", "bmg": "bmg-g21", "dg2": "dg2-g10"}
 FETCHED = "ocloc/ocloc"  # in the cache, where build_support/ocloc.py puts it
 
-MATRIX = r"\bdpasw?\."
+SYNTAX = Syntax(
+    instruction=r"(?:\(\S*\))?\s+(?!illegal)([a-z]\w*)",
+    label=r"(L\d+):",
+    jump=r"\b(?:jmpi|goto|while)\b.*\b(L\d+)\b",
+    matrix=r"\bdpasw?\.",
+)
+FUSES_UNITS = {DEVICES["dg2"]}
 # A prefetch is a block load that returns no registers.
 BLOCK_LOAD = r"rd:[1-9]\d*; load_block2d"
 PREFETCH = r"rd:0; load_block2d"
@@ -29,14 +37,16 @@ class Ocloc:
 
     def compile(self, kernel: Kernel, code: Path, folder: Path) -> Compiled:
         source = ["-spirv_input", "-file", str(code), "-output", "kernel", "-output_no_suffix"]
+        environment = {"IGC_EnableKernelCostInfo": "1", **os.environ}
         for step in (["compile", *source], ["disasm", "-file", "kernel.bin", "-dump", "dump"]):
-            run_tool("ocloc", [self.program, *step, "-device", self.device], folder)
+            run_tool("ocloc", [self.program, *step, "-device", self.device], folder, environment)
         try:
             assembly = (folder / "dump" / f".text.{kernel.entry}.asm").read_text()
             info = (folder / "dump" / ".ze_info").read_text()
         except OSError as error:
             raise BuildError("ocloc wrote no assembly for it") from error
-        return Compiled(assembly, read_counts(assembly, info, kernel.entry))
+        counts = read_counts(assembly, info, kernel.entry, self.device in FUSES_UNITS)
+        return Compiled(assembly, counts, Listing(assembly, SYNTAX))
 
 
 def find_program() -> str | None:
@@ -53,9 +63,9 @@ def open_back_end(family: str) -> Ocloc:
     return Ocloc(program, DEVICES[family], f"ocloc {version}")
 
 
-def read_counts(assembly: str, info: str, entry: str) -> Counts:
+def read_counts(assembly: str, info: str, entry: str, can_fuse: bool = False) -> Counts:
     """`info` is the binary's .ze_info, which leaves out what is zero."""
-    own = re.search(rf"^  - name: +{re.escape(entry)}\n(?:   .*\n)*", info, re.M)
+    own = re.search(_section_of(entry), info, re.M)
     if own is None:
         raise BuildError("ocloc did not describe it")
 
@@ -74,18 +84,34 @@ def read_counts(assembly: str, info: str, entry: str) -> Counts:
     spill, private = size("spill_size"), size("private_size")
     if not spill and not private:
         spill, private = buffered("spill_fill_space", "single_space"), buffered("private_space")
-    loop = main_loop(assembly)
+    listing = Listing(assembly, SYNTAX)
+    loop = listing.main_loop or Listing("", SYNTAX)
     has_block_loads = "load_block2d" in assembly
     return Counts(
-        matrix_instructions=count_lines(MATRIX, assembly),
+        matrix_instructions=listing.matrix_instructions,
         registers=size("grf_count"),
         spill_bytes=spill,
         private_bytes=private,
         local_bytes=size("slm_size"),
-        block_loads=count_lines(BLOCK_LOAD, loop) if has_block_loads else None,
-        prefetches=count_lines(PREFETCH, loop) if has_block_loads else None,
-        calls=count_lines(r"\bcalla? ", assembly),
+        block_loads=loop.count(BLOCK_LOAD) if has_block_loads else None,
+        prefetches=loop.count(PREFETCH) if has_block_loads else None,
+        calls=listing.count(r"\bcalla? "),
+        loop_cycles=_cycles_of(loop, listing, info, entry),
+        eu_fusion=not re.search(r"require_disable_eufusion: +true", own[0]) if can_fuse else None,
     )
+
+
+def _cycles_of(loop: Listing, listing: Listing, info: str, entry: str) -> int | None:
+    """IGC lists the whole kernel and then each loop, in order and without their labels."""
+    costs = info.partition("\nkernels_cost_info:")[2]
+    own = re.search(_section_of(entry), costs, re.M)
+    cycles = re.findall(r"- cycle: +(\d+)", own[0])[1:] if own else []
+    loops = listing.loops
+    return int(cycles[loops.index(loop)]) if loop in loops and len(cycles) == len(loops) else None
+
+
+def _section_of(entry: str) -> str:
+    return rf"^  - name: +{re.escape(entry)}\n(?:   .*\n)*"
 
 
 def _require_known_terms(description: str) -> None:
@@ -97,19 +123,3 @@ def _require_known_terms(description: str) -> None:
         raise BuildError("ocloc's description of it has no grf_count")
     if unknown := sorted((about_memory - MEMORY_KEYS) | (usages - MEMORY_USAGES)):
         raise BuildError(f"ocloc describes its memory as {unknown[0]}, which jmbench cannot read")
-
-
-def main_loop(assembly: str) -> str:
-    """The loop with the most matrix instructions, and of several such the innermost."""
-    lines = assembly.splitlines()
-    labels: dict[str, int] = {}
-    ends: dict[int, int] = {}
-    for number, line in enumerate(lines):
-        if label := re.match(r"(L\d+):", line):
-            labels[label[1]] = number
-        jump = re.search(r"\b(?:jmpi|goto|while)\b.*\b(L\d+)\b", line)
-        if jump and jump[1] in labels:
-            ends[labels[jump[1]]] = number
-    loops = ("\n".join(lines[start : end + 1]) for start, end in ends.items())
-    ranked = [(count_lines(MATRIX, loop), -len(loop), loop) for loop in loops]
-    return max((each for each in ranked if each[0]), default=(0, 0, ""))[2]

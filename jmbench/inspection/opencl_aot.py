@@ -9,10 +9,17 @@ from pathlib import Path
 from jmbench.backends import runtime
 from jmbench.backends.installed import build_info
 from jmbench.errors import UnavailableError
-from jmbench.inspection.back_end import BuildError, Compiled, Counts, count_lines, run_tool
+from jmbench.inspection.back_end import BuildError, Compiled, Counts, run_tool
+from jmbench.inspection.loops import Listing, Syntax
 from jmbench.kernels.catalogue import Kernel
 
 ELF_MAGIC = b"\x7fELF"
+SYNTAX = Syntax(
+    instruction=r" *[0-9a-f]+:\t(\w+)",
+    label=r" *([0-9a-f]+):\t",
+    jump=r"\tj\w+ +([0-9a-f]+) <",
+    matrix=r"\btdp\w+\s",
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class OpenclAot:
         (folder / "code.o").write_bytes(container[start:])
         listing = [self.objdump, "--disassemble", "--no-show-raw-insn", "-Mintel", "code.o"]
         assembly = run_tool("objdump", listing, folder)
-        return Compiled(assembly, read_counts(assembly))
+        return Compiled(assembly, read_counts(assembly), Listing(assembly, SYNTAX))
 
 
 def open_back_end(family: str) -> OpenclAot:
@@ -62,7 +69,7 @@ def read_counts(assembly: str) -> Counts:
     tile_bytes = 1024
     spilled = set(re.findall(r"tilestored\s+\[(r[sb]p\b[^\]]*)\]", assembly))
     return Counts(
-        matrix_instructions=count_lines(r"\btdp\w+\s", assembly),
+        matrix_instructions=Listing(assembly, SYNTAX).matrix_instructions,
         registers=len(set(re.findall(r"\btmm\d\b", assembly))),
         spill_bytes=len({re.sub(r"\+\w+\*\d", "", place) for place in spilled}) * tile_bytes,
     )

@@ -100,7 +100,7 @@ class _CompilesOnce:
 
 
 def inspect_kernel(kernel: Kernel, back_end: BackEnd, asm: Path | None = None) -> Row:
-    counts, reason = Counts(), None
+    counts, reason, loop = Counts(), None, None
     try:
         compiled = _compile(kernel, back_end)
     except BuildError as error:
@@ -108,6 +108,14 @@ def inspect_kernel(kernel: Kernel, back_end: BackEnd, asm: Path | None = None) -
     else:
         local_bytes = (compiled.counts.local_bytes or 0) + kernel.local_bytes
         counts = dataclasses.replace(compiled.counts, local_bytes=local_bytes)
+        if listing := compiled.listing:
+            loop = listing.main_loop
+            counts = dataclasses.replace(
+                counts,
+                instructions=listing.opcodes.total(),
+                loop_instructions=loop.opcodes.total() if loop else None,
+                loop_matrix_instructions=loop.matrix_instructions if loop else None,
+            )
         if (kernel.tile or kernel.is_plain) and not counts.matrix_instructions:
             reason = "its code has no matrix instruction"
         if asm:
@@ -119,6 +127,8 @@ def inspect_kernel(kernel: Kernel, back_end: BackEnd, asm: Path | None = None) -
         "dtype": kernel.dtype,
         "tile": shape_text(kernel.tile),
         **dataclasses.asdict(counts),
+        "loop_opcodes": dict(loop.opcodes.most_common()) if loop else None,
+        "loop": loop.text if loop else None,
         "status": (Status.FAILED if reason else Status.PASSED).value,
         "reason": reason,
     }

@@ -32,6 +32,8 @@ def test_default_kernels_keep_everything_in_registers(family):
         assert row["status"] == "passed", row
         assert (row["spill_bytes"], row["private_bytes"], row["calls"]) == (0, 0, 0), row
         assert row["registers"] == (128 if row["kernel"].endswith("small_m") else 256), row
+        assert row["instructions"] > row["loop_instructions"] > row["loop_matrix_instructions"], row
+        assert (row["eu_fusion"] is None) == (family != "dg2"), row
         if family != "dg2":
             assert row["block_loads"] >= 10, row
             assert row["prefetches"] >= 2, row
@@ -41,6 +43,7 @@ def test_amx_uses_all_its_tiles():
     for row in rows_of("amx", "amx_blocked"):
         assert row["matrix_instructions"] >= 4, row
         assert (row["registers"], row["spill_bytes"]) == (8, 0), row
+        assert row["loop_opcodes"]["tileloadd"] >= row["loop_matrix_instructions"] >= 4, row
 
 
 def test_a_users_own_kernel(tmp_path):
@@ -52,7 +55,7 @@ def test_a_users_own_kernel(tmp_path):
 
 def test_the_command_writes_json_and_assembly(tmp_path):
     arguments = ("inspect", "--family", "cdna", "--kernel", "cdna_*")
-    done = run_cli(*arguments, "--json", "--asm", tmp_path / "asm")
+    done = run_cli(*arguments, "--json", "--loop", "--asm", tmp_path / "asm")
     assert done.returncode == 0, done.stderr
     rows = json.loads(done.stdout)["kernels"]
     assert [row["dtype"] for row in rows] == ["bf16", "fp16", "int8"]
@@ -60,6 +63,8 @@ def test_the_command_writes_json_and_assembly(tmp_path):
         assembly = (tmp_path / "asm" / f"cdna-cdna_portable-{row['dtype']}.s").read_text()
         assert assembly.count("v_mfma") == row["matrix_instructions"] > 0
         assert (row["spill_bytes"], row["private_bytes"], row["calls"]) == (0, 0, 0)
+        assert row["loop"] in assembly
+        assert row["loop"].count("v_mfma") == row["loop_matrix_instructions"] > 0
         assert row["local_bytes"] == 4 * 16 * 16 * 4
     (tmp_path / "code.json").write_text(done.stdout)
     assert run_cli("compare", tmp_path / "code.json", tmp_path / "code.json").returncode == 0

@@ -13,7 +13,16 @@ from jmbench.results import SCHEMA, PathLike, strict_json
 
 IDENTIFYING = ("family", "kernel", "dtype")
 COUNTS = ("matrix_instructions", "registers", "spill_bytes", "private_bytes", "local_bytes")
-
+# Files of the first release have none of these.
+LATER_COUNTS = (
+    "loop_instructions",
+    "loop_matrix_instructions",
+    "loop_cycles",
+    "instructions",
+    "eu_fusion",
+)
+LOOP_GROWTH = 1.1  # in instructions for each matrix instruction; less than this is ordinary drift
+OPCODES_SHOWN = 5
 
 Kernel = dict[str, Any]
 Kernels = dict[tuple[str, ...], Kernel]
@@ -46,7 +55,11 @@ def parse_inspection(document: Any, path: PathLike) -> Kernels:
         if not isinstance(kernel, dict):
             raise InputError(f"{path} is damaged: kernel {number} is not an object")
         bad = [name for name in (*IDENTIFYING, "status") if not isinstance(kernel.get(name), str)]
-        bad += [name for name in COUNTS if not isinstance(kernel.get(name), int | None)]
+        counts = (*COUNTS, *LATER_COUNTS)
+        bad += [name for name in counts if not isinstance(kernel.get(name), int | None)]
+        opcodes = kernel.get("loop_opcodes") or {}
+        if not (isinstance(opcodes, dict) and all(type(n) is int for n in opcodes.values())):
+            bad.append("loop_opcodes")
         if bad:
             raise InputError(f"{path} is damaged: kernel {number} has no valid {bad[0]}")
         key = tuple(kernel[name] for name in IDENTIFYING)
@@ -111,11 +124,27 @@ def _findings(before: Kernel | None, after: Kernel | None) -> list[str]:
         "downgraded": before.get("matrix_instructions") and after.get("matrix_instructions") == 0,
         "spills": "spill_bytes" in grew,
         "private": "private_bytes" in grew,
+        "unfused": before.get("eu_fusion") and after.get("eu_fusion") is False,
+        "loop": 0 < LOOP_GROWTH * _loop_cost(before) < _loop_cost(after),
     }
     return [finding for finding, is_found in found.items() if is_found]
 
 
+def _loop_cost(kernel: Kernel) -> float:
+    """For each matrix instruction, so that unrolling a loop is no growth. 0 if it is not known."""
+    products = kernel.get("loop_matrix_instructions")
+    return (kernel.get("loop_instructions") or 0) / products if products else 0.0
+
+
 def _changes(before: Kernel, after: Kernel) -> str:
-    names = ("status",) if before["status"] != after["status"] else COUNTS
+    later = (name for name in LATER_COUNTS if name in before and name in after)
+    names = ("status",) if before["status"] != after["status"] else (*COUNTS, *later)
     changed = (name for name in names if before.get(name) != after.get(name))
-    return "; ".join(f"{name} {before.get(name)} -> {after.get(name)}" for name in changed)
+    changes = [f"{name} {before.get(name)} -> {after.get(name)}" for name in changed]
+    old, new = (kernel.get("loop_opcodes") for kernel in (before, after))
+    if old and new and old != new:
+        moved = {name: new.get(name, 0) - old.get(name, 0) for name in old | new}
+        most = sorted(filter(moved.__getitem__, moved), key=lambda name: -abs(moved[name]))
+        listed = (f"{name} {moved[name]:+}" for name in most[:OPCODES_SHOWN])
+        changes.append(f"in the loop: {', '.join(listed)}")
+    return "; ".join(changes)

@@ -11,7 +11,7 @@ from jmbench.problem import require_choice
 from jmbench.results import PathLike
 
 CASE_FINDINGS = ("slower", "wrong", "crash", "missing", "downgraded")
-CODE_FINDINGS = ("spills", "private", "downgraded", "broken", "missing")
+CODE_FINDINGS = ("spills", "private", "downgraded", "broken", "missing", "loop", "unfused")
 FINDINGS = tuple(dict.fromkeys(CASE_FINDINGS + CODE_FINDINGS))
 
 
