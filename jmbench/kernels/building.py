@@ -92,6 +92,19 @@ def compiler_itself() -> list[str]:
     return [str(compiler), *shlex.split(flags)]
 
 
+def program_variables() -> dict[str, str]:
+    """With these, a program from that compiler runs on this process's runtime and CPU driver."""
+    runtime.dpctl()
+    # The compiler's own folder may hold a newer libstdc++ than the system has.
+    libraries = [*runtime.loaded_sycl_libraries(), Path(build_info()["sycl_library"])]
+    folders = [*(str(library.parent) for library in libraries), os.environ.get("LD_LIBRARY_PATH")]
+    variables = {
+        "LD_LIBRARY_PATH": os.pathsep.join(dict.fromkeys(filter(None, folders))),
+        "OCL_ICD_FILENAMES": os.environ.get("OCL_ICD_FILENAMES", ""),
+    }
+    return {name: value for name, value in variables.items() if value}
+
+
 def users_sources(kernel: Kernel) -> list[Path]:
     """The user's file that a kernel was built from, and then every header of theirs."""
     if not (kernel.recipe and (path := kernel.recipe.users_file)):

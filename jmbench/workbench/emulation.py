@@ -6,8 +6,6 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from jmbench.backends import runtime
-from jmbench.backends.discovery import find_devices
 from jmbench.errors import InputError
 from jmbench.kernels import building
 from jmbench.kernels.isolation import run_compiler
@@ -20,7 +18,6 @@ def run_program(family: str, source: Path, flags: Sequence[str]) -> int:
     """The program's exit status. It has this process's input and output."""
     if not os.path.isfile(source):  # noqa: PTH113 (Path.is_file raises on too long a name)
         raise InputError(f"there is no file {source}")
-    find_devices("cpu")  # which also names the CPU's driver in the environment
     with tempfile.TemporaryDirectory(prefix="jmbench-") as scratch:
         program = Path(scratch) / "program"
         command = [*building.compiler_itself(), "-fsycl", "-O2", *building.emulation_flags(family)]
@@ -34,9 +31,7 @@ def run_program(family: str, source: Path, flags: Sequence[str]) -> int:
             announce(f"the compiler said:\n{said}")
         if not os.access(program, os.X_OK):
             raise InputError("with those flags the compiler makes no program")
-        folders = [str(library.parent) for library in runtime.loaded_sycl_libraries()]
-        search = os.pathsep.join(filter(None, [*folders, os.environ.get("LD_LIBRARY_PATH")]))
-        status = subprocess.run([program], env=os.environ | {"LD_LIBRARY_PATH": search}).returncode
+        status = subprocess.run([program], env=os.environ | building.program_variables()).returncode
     if status < 0:
         announce(f"the program was ended by signal {-status}")
     return status if status >= 0 else SIGNALLED - status

@@ -85,7 +85,8 @@ class Call {
                           (Family::least_lanes == 1 || lanes.is_whole());
     demand(can_hold, Violation::sub_group_size, count,
            Lanes::holders > Family::least_lanes ? Lanes::holders : Family::least_lanes);
-    demand(present == count, Violation::absent_lanes, present, count);
+    // With AVX-512, the CPU driver's sum over 8 lanes can take in 8 more that do not exist.
+    demand(present >= count, Violation::absent_lanes, present, count);
   }
 
   // Two threads could both find the state empty. An atomic would settle that, but the CPU runtime

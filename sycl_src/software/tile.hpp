@@ -108,7 +108,7 @@ JMBENCH_INLINE void change_each(const Lanes& lanes, Change change, First& first,
   const int count = lanes.count();
 #pragma nounroll
   for (int slot = First::slots - 1; slot >= 0; --slot) {
-    const int turn = (5 * slot + 3) % count;
+    const int turn = (5 * slot + slot / First::across + 3) % count;
     const auto partner = [&](int lane)
                              JMBENCH_LAMBDA { return turn - lane + (turn < lane ? count : 0); };
     const int giver = partner(lanes.own()), taker = partner(lanes.own() % Lanes::holders);

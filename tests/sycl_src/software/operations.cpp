@@ -196,8 +196,8 @@ void queries() {
            device.has(sycl::aspect::ext_intel_matrix) && device.has(sycl::aspect::fp64) &&
            !device.has(sycl::aspect::accelerator);
   });
-  using Usual = jm::matrix_params<syclex::architecture::ARCHITECTURE, bf16, bf16, float, float>;
-  static_assert(std::is_same_v<Usual::joint_matrix_c<sub_group>, Accumulator<float, Usual::M>>);
+  using Usual = jm::matrix_params<syclex::architecture::intel_gpu_pvc, int8_t, int8_t, int, int>;
+  static_assert(std::is_same_v<Usual::joint_matrix_c<sub_group>, Accumulator<int, Usual::M>>);
 }
 
 int main() {

@@ -11,9 +11,8 @@ import pytest
 from libraries import host_compiler
 from support import needs_compiler, run_cli
 
-from jmbench.backends import runtime
 from jmbench.backends.installed import build_info
-from jmbench.kernels.building import compiler_itself, include_dir
+from jmbench.kernels.building import compiler_itself, include_dir, program_variables
 from jmbench.kernels.families import EMULATED_AS, recorded_device
 
 pytestmark = needs_compiler
@@ -61,10 +60,9 @@ def breaches(tmp_path_factory):
         flags = shlex.split(run_cli("emulate", family, "--cflags").stdout)
         flags += ["-fsycl", "-std=c++20", "-O2", f"-DLANES={lanes[family]}", "-o", program]
         subprocess.run([*compiler_itself(), *flags, "breaches.cpp"], check=True, cwd=HERE)
-        runtime.dpctl()
-        libraries = {"LD_LIBRARY_PATH": str(runtime.loaded_sycl_libraries()[0].parent)}
         command = [program, *(["abort"] if family == "nvidia" else [])]
-        return subprocess.run(command, capture_output=True, text=True, env=os.environ | libraries)
+        variables = os.environ | program_variables()
+        return subprocess.run(command, capture_output=True, text=True, env=variables)
 
     return run
 
