@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <string_view>
 #include <sycl/ext/oneapi/experimental/device_architecture.hpp>
 #include <sycl/ext/oneapi/matrix/query-types.hpp>
 
@@ -176,6 +177,13 @@ struct Cdna : Hardware {
     add({Type::fp64, Type::fp64, Type::fp64, Type::fp64}, {16, 16, 4});
   }
 };
+
+// Calls visit(Family{}) for the one of that name, if there is one.
+template <class Visit>
+void with_family(std::string_view name, Visit visit) {
+  const auto among = [&](auto... all) { ((all.family == name ? visit(all) : void()), ...); };
+  among(Amx{}, Pvc{}, Bmg{}, Dg2{}, Nvidia{}, Cdna{});
+}
 
 template <class Family>
 constexpr bool has_combination(Types wanted, int m, int n, int k) {

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <iterator>
 #include <string>
-#include <string_view>
 
 #include "state.hpp"
 
@@ -163,10 +162,7 @@ std::string describe(const EmulatorState& state) {
 
 inline std::string describe(const EmulatorState& state, std::string_view family) {
   std::string text = describe(state.violation);
-  const auto find = [&](auto... all) {
-    ((all.family == family ? void(text = describe<decltype(all)>(state)) : void()), ...);
-  };
-  find(Amx{}, Pvc{}, Bmg{}, Dg2{}, Nvidia{}, Cdna{});
+  with_family(family, [&](auto found) { text = describe<decltype(found)>(state); });
   return text;
 }
 

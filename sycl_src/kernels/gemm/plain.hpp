@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "kernels/common/programs_state.hpp"
 #include "kernels/pack.hpp"
 
 namespace jm {
@@ -15,6 +16,11 @@ struct PlainTerms {
   bool b_is_packed;
   std::array<Index, 3> multiples;  // of M, N and K
 };
+
+inline sycl::event submit_mark(sycl::queue& queue, const Launch& launch) {
+  if (!launch.needs_event) return {};
+  return queue.single_task([] {});
+}
 
 template <class Tiles, auto function, const PlainTerms& terms>
 struct PlainGemm {
@@ -60,8 +66,9 @@ struct PlainGemm<Tiles, function, terms> {
     const auto* bytes = reinterpret_cast<const std::byte*>(&args);
     const auto nothing = [](sycl::queue&) {};
     const Launch mark{.submit = &submit_mark, .compile = nothing};
-    plan.launches = {
-        mark, {.args = {bytes, bytes + sizeof args}, .submit = &submit, .compile = nothing}, mark};
+    const Launch call{.args = {bytes, bytes + sizeof args}, .submit = &submit, .compile = nothing};
+    plan.launches =
+        Tiles::is_emulated ? with_programs_state(call, args.watch) : std::vector{mark, call, mark};
     return plan;
   }
 
@@ -83,23 +90,11 @@ struct PlainGemm<Tiles, function, terms> {
     return {};
   }
 
-  static sycl::event submit_mark(sycl::queue& queue, const Launch& launch) {
-    if (!launch.needs_event) return {};
-    return queue.single_task<PlainGemm>([] {});
-  }
-
   static sycl::event submit(sycl::queue& queue, const Launch& launch) {
     const auto& args = *reinterpret_cast<const GemmArgs*>(launch.args.data());
-    // Its tiles use the program's state, and jmbench reads the case's.
-    EmulatorState* shared = software::programs_state();
-    if constexpr (Tiles::is_emulated) queue.memcpy(shared, args.watch, sizeof *shared).wait();
     function(queue, static_cast<T*>(const_cast<void*>(args.a.data)),
              static_cast<T*>(const_cast<void*>(args.b.data)), static_cast<C*>(args.c.data), args.m,
              args.n, args.k);
-    if constexpr (Tiles::is_emulated) {
-      queue.memcpy(args.watch, shared, sizeof *shared).wait();
-      *shared = {};
-    }
     return {};
   }
 };
