@@ -26,6 +26,7 @@ class Status(StrEnum):
 
 FAULTS = (Status.FAILED, Status.CRASHED, Status.TIMEOUT)
 SUCCESSES = (Status.PASSED, Status.UNCHECKED)
+CONFORM, TILE = "conform", "tile"  # the `op` of a cell
 
 MOST_DISTURBANCE = 0.1  # beyond this, a time says more about the machine than about the case
 OVER_PEAK = "no share of the peak: it beat the probe, which was disturbed or uses another unit"
@@ -102,6 +103,11 @@ class Record:
     peak_fraction: float | None = None  # tflops over peak_tflops
     launch_ms: float | None = None  # the measured time of an empty launch on the device
     bound_by: str | None = None  # compute, memory or launch
+
+    # Of a cell, from `conform` or `tiles`: its rows and its column in the grid.
+    combinations: list[str] | None = None
+    feature: str | None = None
+    latency_ns: float | None = None  # of one mad that waits for the one before
 
     base: dict[str, Any] | None = None  # under --against, the other side's record of this case
 

@@ -76,7 +76,7 @@ def readers_folder(tmp_path, monkeypatch):
         shutil.copy(ROOT / "results/reference/simd.json", name)
     Path("shapes.csv").write_text("m,n,k\n8,16,32\n")
     write_model(Path("model.gguf"))
-    monkeypatch.setattr(supervisor.Supervisor, "_run_once", run_here)
+    monkeypatch.setattr(supervisor.Supervisor, "run_once", run_here)
     listed = problems.list_problems
     monkeypatch.setattr(sweep, "list_problems", lambda o: [*map(shrunk, listed(o)[:2])])
 

@@ -40,7 +40,7 @@ class Combination:
     def allows(self, tile: Tile, operand_type: str) -> bool:
         accumulator = FORMATS[operand_type].accumulator
         types = (operand_type, operand_type, accumulator, accumulator)
-        return (self.atype, self.btype, self.ctype, self.dtype) == types and all(
+        return self.types == types and all(
             size == exact if exact else size <= most
             for size, (exact, most) in zip(tile, self._axes, strict=True)
         )
@@ -48,6 +48,19 @@ class Combination:
     @property
     def shape(self) -> str:
         return "x".join(str(exact) if exact else f"(1..{most})" for exact, most in self._axes)
+
+    @property
+    def largest(self) -> Tile:
+        m, n, k = (exact or most for exact, most in self._axes)
+        return m, n, k
+
+    @property
+    def types(self) -> tuple[str, str, str, str]:
+        return self.atype, self.btype, self.ctype, self.dtype
+
+    @property
+    def label(self) -> str:
+        return f"{','.join(self.types)} {self.shape}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,5 +14,5 @@ def command(file: str, case: str, out: str) -> None:
     """Write a case of the result FILE as a C++ program, with its build line and device code."""
     from jmbench.workbench.reproducer import write_reproducer
 
-    line = write_reproducer(file, case, Path(out))
-    print(f"cd {shlex.quote(out)}\n{line}\n./repro")
+    commands = write_reproducer(file, case, Path(out))
+    print(f"cd {shlex.quote(out)}", *commands, sep="\n")

@@ -1,13 +1,11 @@
 """`jmbench run`, the default command."""
 
-import shlex
-import sys
 from typing import Any
 
 import click
 
-from jmbench.cli._files import emit
 from jmbench.cli._options import flag, given, listed, problem_options
+from jmbench.cli._session import command_line, execute, show
 
 
 @click.command("run", short_help="Check and time kernels. This is the default command.")
@@ -41,35 +39,14 @@ from jmbench.cli._options import flag, given, listed, problem_options
 @click.option("--resume", metavar="FILE", help="Finish the run that this file holds a part of.")
 def command(**values: Any) -> int:
     """Check and time kernels. Options that take a name take a comma list too, and multiply out."""
-    from jmbench.cli._progress import progress
     from jmbench.runner.session import Session
 
-    session = Session(given(values), shlex.join(["jmbench", *sys.argv[1:]]))
-    options = session.options
-    try:
-        with progress(sum(len(job.cases) for job in session.jobs)) as on_record:
-            run = session.execute(on_record)
-    except KeyboardInterrupt:
-        if session.path:
-            print(
-                f"To finish: {shlex.join(['jmbench', '--resume', session.path])}", file=sys.stderr
-            )
-        raise
+    session = Session(given(values), command_line())
+    run = execute(session)
 
     from jmbench.cli._against import table_and_status
-    from jmbench.reports.frame import to_csv
-    from jmbench.results import dumps
 
     table, status = table_and_status(run)
-    if options.csv:
-        emit(to_csv([run]), options.csv)
-    if options.json == "-":
-        emit(dumps(run))
-    if "-" in (options.json, options.csv):
-        print(table, file=sys.stderr)
-    else:
-        emit(table)
-    if session.path:
-        print(f"Saved to {session.path}", file=sys.stderr)
+    show(session, run, table)
     # A shard of a short sweep may be left with no case, and that is no fault.
-    return 0 if options.list or not run.results else status
+    return 0 if session.options.list or not run.results else status

@@ -66,7 +66,7 @@ def inspect_kernels(
     survey, back_ends = Survey(), {}
     for family in dict.fromkeys(kernel.family for kernel in kernels):
         try:
-            back_ends[family] = _open(family)
+            back_ends[family] = open_back_end(family)
             survey.tools[family] = back_ends[family].version
         except UnavailableError as error:
             if families:
@@ -173,7 +173,7 @@ def _matching(kernels: list[Kernel], patterns: Sequence[str]) -> list[Kernel]:
     return [kernel for kernel in kernels if kernel.name in wanted]
 
 
-def _open(family: str) -> BackEnd:
+def open_back_end(family: str) -> BackEnd:
     name = f"{__package__}.{BACK_ENDS[family]}"
     if importlib.util.find_spec(name) is None:
         raise UnavailableError(f"there is no back end for {family}")

@@ -40,13 +40,14 @@ class CompileError(InputError):
         found = re.search(rf"^{ours}/.*error: static assertion failed.*?': (.+)$", output, re.M)
         self.broken_rule = found[1] if found else None
         said = f" {self.broken_rule}" if found else f"\n{output}"
+        self.output = output
         super().__init__(f"{what} did not compile:{said}")
 
 
 @functools.cache
 def build(recipe: Recipe) -> list[Kernel]:
     """A cached library needs no compiler, so the cache can be carried to another machine."""
-    cache, key = cache_dir() / "kernels", _fingerprint(recipe)
+    cache, key = cache_dir() / "kernels", fingerprint(recipe)
     try:
         current = (each for each in cache.glob(f"{key}-*") if _is_current(each, recipe))
         folder = next(current, None) or _compile(recipe, cache, key)
@@ -125,11 +126,11 @@ def named_sources(path: Path) -> list[Path]:
     return found
 
 
-def _fingerprint(recipe: Recipe) -> str:
+def fingerprint(recipe: Recipe) -> str:
     built = build_info()
     compiler = Path(built["compiler"])
     stamp = stamp_of(compiler) if built["is_users"] and compiler.exists() else built["stamp"]
-    flags = (built["kernel_flags"], built["extra_flags"], recipe.cuda_architecture)
+    flags = (built["kernel_flags"], built["extra_flags"], recipe.cuda_architecture, *recipe.flags)
     digest = hashlib.sha256(repr([recipe.text, built["version"], stamp, *flags]).encode())
     sources = sorted(include_dir().rglob("*pp"))
     for source in sources + (named_sources(recipe.users_file) if recipe.users_file else []):
@@ -159,7 +160,7 @@ def _is_current(folder: Path, recipe: Recipe) -> bool:
 
 def _compile(recipe: Recipe, cache: Path, key: str) -> Path:
     command = [*compiler_command(for_spirv=not recipe.cuda_architecture), "-I", str(include_dir())]
-    what = recipe.users_file or "a kernel for that sub-group block"
+    what = recipe.users_file or recipe.title
     if recipe.users_file:
         command += ["-iquote", str(recipe.users_file.parent)]
     if recipe.emulates:
@@ -174,7 +175,7 @@ def _compile(recipe: Recipe, cache: Path, key: str) -> Path:
         made.mkdir()
         if recipe.cuda_architecture:
             command += cuda.prepare(Path(scratch) / "cuda", recipe.cuda_architecture)
-        command += ["-fPIC", "-shared", "-fvisibility=hidden"]
+        command += ["-fPIC", "-shared", "-fvisibility=hidden", *recipe.flags]
         command += [f"{build_info()['save_code_option']}{saved}"]
         command += [str(unit), "-o", str(made / LIBRARY)]
         # Unlike -MD's file, this one is added to by the host's pass and by the device's.

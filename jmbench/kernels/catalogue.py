@@ -41,7 +41,9 @@ class Recipe:
     users_file: Path | None = None  # which `text` includes by its name
     cuda_architecture: str | None = None  # if it becomes PTX, and not SPIR-V
     is_plain: bool = False  # the user's file has a function, and no kernel type
-    emulates: str | None = None  # the family for which that function gets software tiles
+    emulates: str | None = None  # the family for which plain joint_matrix gets software tiles
+    flags: tuple[str, ...] = ()
+    title: str = ""  # what it is, if it is no user's file
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,14 @@ PIECE_BYTES = 16 << 20  # of a buffer, on the host at once
 BUFFER_NAMES = {"a": "A", "b": "B", "v": "V", "weights": "packed weights"}
 
 
+def breach_in(state: Buffer, family: str) -> str | None:
+    """The rule that the emulator has reported in its state, which lies between guard bands."""
+    if not state.read(GUARD_BYTES, 4).any():
+        return None
+    breach = native.describe_breach(state.read(GUARD_BYTES).tobytes(), family)
+    return f"{family} hardware would not run this: {breach.decode(errors='replace')}"
+
+
 class KernelContender:
     def __init__(
         self, choice: Choice, problem: Problem, target: Target, usm: str = "device"
@@ -93,10 +101,8 @@ class KernelContender:
         return self._program.sample(iterations, cold)
 
     def output(self) -> Output:
-        if self._first_word("watch"):
-            family, state = self._kernel.family, self._buffers["watch"].read(GUARD_BYTES)
-            breach = native.describe_breach(state.tobytes(), family).decode(errors="replace")
-            raise RuleViolationError(f"{family} hardware would not run this: {breach}")
+        if breach := breach_in(self._buffers["watch"], self._kernel.family):
+            raise RuleViolationError(breach)
         problem = self._problem
         shape = workload_of(problem).output_shape(problem)
         output = between_guards(self._buffers["c"].read(), numpy_type(problem.out_dtype), shape)

@@ -36,7 +36,7 @@ def file_recipe(path: Path, family: str, emulated: bool, architecture: str = "")
         text = plain.unit_text(path, family, emulated)
         return Recipe(text, path, is_plain=True, emulates=family if emulated else None)
     text = target_tiles(family, emulated) + includes([path.name])
-    return Recipe(text, path, _cuda_architecture(family, emulated, "sm_90" in architecture))
+    return Recipe(text, path, cuda_architecture(family, emulated, "sm_90" in architecture))
 
 
 def instance_recipe(kernel: Kernel, sub_group_block: Tile | None = None) -> Recipe:
@@ -49,7 +49,8 @@ def instance_recipe(kernel: Kernel, sub_group_block: Tile | None = None) -> Reci
     return Recipe(
         includes(["core/on_demand.hpp", f"units/{kernel.library.stem}.cpp"])
         + f"JM_EXPORT_ONE_KERNEL({picked})\n",
-        cuda_architecture=_cuda_architecture(kernel.family, kernel.is_emulated, is_hoppers),
+        cuda_architecture=cuda_architecture(kernel.family, kernel.is_emulated, is_hoppers),
+        title="a kernel for that sub-group block",
     )
 
 
@@ -126,7 +127,7 @@ def with_sub_group_block(choice: Choice, block: Tile) -> Choice:
     return Choice(resized, preferred, fixes_sub_group_block=True)
 
 
-def _cuda_architecture(family: str, emulated: bool, for_hopper: bool) -> str | None:
+def cuda_architecture(family: str, emulated: bool, for_hopper: bool) -> str | None:
     """sm_80's PTX runs on every later card, and sm_90a's on Hopper alone."""
     if family == "cdna" and not emulated:
         raise UnavailableError(

@@ -7,8 +7,9 @@ from jmbench.intervals import FEWEST_FOR_AN_INTERVAL
 from jmbench.problem import shape_of
 from jmbench.record import Record, Run
 from jmbench.reports.cases import device_of, peer_ratios, tags_of, terms_of, time_ms
+from jmbench.reports.cells import cell_sheets, without_cells
 from jmbench.reports.footnotes import footnotes_of
-from jmbench.reports.layout import Columns, Sheet, render_sheet, without_empty
+from jmbench.reports.layout import Columns, Sheet, render_sheets, without_empty
 from jmbench.reports.text import figure
 
 NUMERIC = ("ms/iteration", "interval", "TFLOP/s", "vs peer", "95%", "% peak", "error")
@@ -17,7 +18,10 @@ DATE_AND_TIME = len("2025-01-31T23:59:59")
 
 
 def render_table(runs: Sequence[Run], style: str = "terminal") -> str:
-    return render_sheet(results_sheet(runs), style)
+    others, sheets = without_cells(runs), cell_sheets(runs)
+    if not sheets or any(run.results for run in others):
+        sheets.append(results_sheet(others))
+    return render_sheets(sheets, style)
 
 
 def results_sheet(runs: Sequence[Run]) -> Sheet:

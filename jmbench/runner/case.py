@@ -3,7 +3,7 @@
 import dataclasses
 import shlex
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from jmbench.contender import Contender
 from jmbench.kernels.catalogue import Kernel, shape_text
@@ -15,6 +15,32 @@ from jmbench.problem import DEFAULT_OP, Problem
 from jmbench.record import Engine, Record, Status
 from jmbench.runner import parsing
 from jmbench.runner.options import Options
+
+
+class AnyCase(Protocol):
+    """All that a session and a supervisor need to know of a case."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def target(self) -> Target: ...
+    @property
+    def skip_reason(self) -> str | None: ...
+
+    def record(self, status: Status, **outcome: Any) -> Record: ...
+
+
+SomeCase = TypeVar("SomeCase", bound=AnyCase)
+
+
+@dataclass(frozen=True)
+class JobOf(Generic[SomeCase]):
+    # The class that runs it in a worker, by its name, so that only a worker imports it.
+    RUNNER: ClassVar[str]
+
+    cases: list[SomeCase]
+    options: Options
+    lost_probes: frozenset[str] = frozenset()  # those that have crashed or hung in this run
 
 
 @dataclass(frozen=True)
@@ -127,8 +153,5 @@ def settable(kernel: Kernel, blocking: str | None) -> dict[str, int]:
     return {name: value for name, value in given.items() if name in kernel.knobs}
 
 
-@dataclass(frozen=True)
-class Job:
-    cases: list[Case]
-    options: Options
-    lost_probes: frozenset[str] = frozenset()  # those that have crashed or hung in this run
+class Job(JobOf[Case]):
+    RUNNER = "jmbench.runner.measuring.job_runner:JobRunner"

@@ -12,7 +12,7 @@ from jmbench.kernels.building import users_sources
 from jmbench.problem import RefusedProblem
 from jmbench.record import Environment, Record, Run, Status
 from jmbench.runner import parsing
-from jmbench.runner.case import Case
+from jmbench.runner.case import AnyCase, Case
 from jmbench.runner.measuring.supervisor import was_stopped
 from jmbench.runner.options import OUTPUT_OPTIONS, Options
 from jmbench.runner.output_files import files_among
@@ -21,14 +21,22 @@ from jmbench.runner.planning.problems import list_problems
 FIELD = "resume"  # of the environment
 
 
-def with_notes(environment: Environment, options: Options, cases: Sequence[Case]) -> Environment:
+def with_notes(
+    environment: Environment, options: Options, cases: Sequence[AnyCase], command: str
+) -> Environment:
     notes = {
+        "command": command,
         "folder": str(Path.cwd()),
         "csv": next((str(Path(p).absolute()) for p in files_among(options.csv)), options.csv),
         "problems": _problems_digest(options),
         "kernel_file": _sources_digest(cases),
     }
     return dataclasses.replace(environment, extra={**environment.extra, FIELD: notes})
+
+
+def require_same_command(earlier: Environment, command: str, path: object) -> None:
+    if (began := _notes(earlier).get("command", "run")) != command:
+        raise InputError(f"cannot resume {path} here: `jmbench {began} --resume` finishes it")
 
 
 def saved_keywords(earlier: Environment) -> dict[str, Any]:
@@ -49,7 +57,7 @@ def saved_keywords(earlier: Environment) -> dict[str, Any]:
 
 
 def continued(
-    earlier: Run, now: Environment, cases: Sequence[Case], given: Mapping[str, Any]
+    earlier: Run, now: Environment, cases: Sequence[AnyCase], given: Mapping[str, Any]
 ) -> Run:
     """The earlier run, less the cases to try again. `given` is what the user has typed now."""
     then, refusal = earlier.environment, f"cannot resume {given['resume']}"
@@ -84,10 +92,10 @@ def _setting(environment: Environment) -> dict[str, object]:
     return {"compiler": environment.compiler, "device or driver": devices, "seed": environment.seed}
 
 
-def _first_stray(records: list[Record], cases: Sequence[Case]) -> Record | None:
+def _first_stray(records: list[Record], cases: Sequence[AnyCase]) -> Record | None:
     """Skipped cases do not count, for they depend on how much memory is free."""
     ids = {case.id for case in cases}
-    unfit = {case.problem.key for case in cases if case.skip_reason}
+    unfit = {case.id.partition("/")[0] for case in cases if case.skip_reason}
     strays = (r for r in records if r.case_id not in ids and r.status != Status.SKIPPED)
     return next((r for r in strays if r.case_id.partition("/")[0] not in unfit), None)
 
@@ -100,8 +108,9 @@ def _problems_digest(options: Options) -> str | None:
     return _digest(f"{problem.key}/{problem.name}\n".encode() for problem in listed)
 
 
-def _sources_digest(cases: Sequence[Case]) -> str | None:
-    kernels = dict.fromkeys(case.choice.kernel for case in cases if case.choice)
+def _sources_digest(cases: Sequence[AnyCase]) -> str | None:
+    choices = (case.choice for case in cases if isinstance(case, Case))
+    kernels = dict.fromkeys(choice.kernel for choice in choices if choice)
     sources = dict.fromkeys(source for kernel in kernels for source in users_sources(kernel))
     return _digest(source.read_bytes() for source in sources) if sources else None
 

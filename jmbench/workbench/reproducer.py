@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jmbench.backends import runtime
 from jmbench.backends.installed import build_info
+from jmbench.conformance.reproducer import write_cell
 from jmbench.dtypes import FP8_TYPES
 from jmbench.errors import InputError, UnavailableError
 from jmbench.kernels import building, custom
@@ -17,6 +18,7 @@ from jmbench.kernels.families import EMULATED_AS, recorded_device
 from jmbench.kernels.planning import Choice
 from jmbench.problem import DEFAULT_OP, Problem
 from jmbench.record import Engine, Environment, Record
+from jmbench.reports.cells import is_cell
 from jmbench.results import flat_fields, load_run, strict_json
 from jmbench.runner import parsing
 from jmbench.runner.case import settable
@@ -27,14 +29,16 @@ from jmbench.workloads.gemm.reference import ACTIVATION_BOUND
 from jmbench.workloads.sources import TABLE_BITS
 
 
-def write_reproducer(file: str, case: str, out: Path) -> str:
-    """Returns the line that builds it, in `out`."""
+def write_reproducer(file: str, case: str, out: Path) -> list[str]:
+    """Returns the commands that build and run it, in `out`."""
     run = load_run(file)
     record = _find_record(run.results, case, file)
-    kernel = _find_kernel(record, run.environment)
-    recipe = kernel.recipe or custom.instance_recipe(kernel)
     if os.path.exists(out) and (not out.is_dir() or any(out.iterdir())):  # noqa: PTH110
         raise InputError(f"{out} is not an empty folder")
+    if is_cell(record):
+        return write_cell(record, run.environment.seed, out)
+    kernel = _find_kernel(record, run.environment)
+    recipe = kernel.recipe or custom.instance_recipe(kernel)
 
     sycl_libraries = Path(build_info()["sycl_library"]).parent
     command = [*building.compiler_command(), f"-Wl,-rpath,{sycl_libraries}", "-Iinclude"]
@@ -60,14 +64,17 @@ def write_reproducer(file: str, case: str, out: Path) -> str:
         (out / "build.sh").chmod(0o755)
     except OSError as error:
         raise InputError(f"cannot write into {out}: {error.strerror or error}") from error
-    return line
+    return [line, "./repro"]
 
 
 def _find_record(records: list[Record], case: str, file: str) -> Record:
-    found = [r for r in records if r.case_id == case] or [r for r in records if case in r.case_id]
+    found = [r for r in records if case in (r.case_id, r.name)]
+    found = found or [r for r in records if case in r.case_id]
     if len(found) != 1:
         some = ", ".join(record.case_id for record in (found or records)[:5])
         raise InputError(f"{case!r} matches {len(found)} cases of {file}; there are: {some}")
+    if is_cell(found[0]):
+        return found[0]
     if found[0].engine in (Engine.PEER, None):
         raise InputError(f"{found[0].case_id} ran none of jmbench's kernels")
     if found[0].family == "nvidia" and found[0].engine != Engine.EMULATED:

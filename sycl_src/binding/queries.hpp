@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binding/queue.hpp"
-#include "core/types.hpp"
+#include "core/watch.hpp"
 
 namespace jm {
 
@@ -66,7 +66,30 @@ inline std::string architecture(const py::capsule& queue) {
   return "unknown";
 }
 
+// What a family has beyond its combinations. No device can be asked this.
+struct Features {
+  bool has_intel_extension, has_vnni, has_prefetch, has_checked_access;
+  int least_lanes, most_lanes;
+};
+
+inline Features features_of(const std::string& name) {
+  Features features{};
+  software::with_family(name, [&](auto family) {
+    features = {family.has_intel_extension, family.has_vnni,    family.has_prefetch,
+                family.has_checked_access,  family.least_lanes, family.most_lanes};
+  });
+  return features;
+}
+
 inline void bind_queries(py::module_& module) {
+  py::class_<Features>(module, "Features")
+      .def_readonly("has_intel_extension", &Features::has_intel_extension)
+      .def_readonly("has_vnni", &Features::has_vnni)
+      .def_readonly("has_prefetch", &Features::has_prefetch)
+      .def_readonly("has_checked_access", &Features::has_checked_access)
+      .def_readonly("least_lanes", &Features::least_lanes)
+      .def_readonly("most_lanes", &Features::most_lanes);
+  module.def("features_of", &features_of);
   module.def("matrix_combinations", &matrix_combinations);
   module.def("architecture", &architecture);
 }

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from jmbench.record import FAULTS, SUCCESSES, Record, Status
-from jmbench.runner.case import Case, Job
+from jmbench.runner.case import Case, Job, JobOf, SomeCase
 from jmbench.runner.measuring.crash_report import last_words
 from jmbench.runner.measuring.figures import with_figures
 
@@ -43,7 +43,9 @@ class _Worker:
         theirs.close()
         self.lost_probe: str | None = None
 
-    def run(self, job: Job, hand_over: Callable[[bool], bool]) -> Iterator[tuple[int, Record]]:
+    def run(
+        self, job: JobOf[SomeCase], hand_over: Callable[[bool], bool]
+    ) -> Iterator[tuple[int, Record]]:
         """Yields records as they come. If the worker is lost, the last is the case it was in.
 
         If it was in a probe instead, that is `lost_probe`, and no case is to blame.
@@ -124,7 +126,7 @@ class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
             else:
                 measured[case.id] = []
         for _ in range(job.options.repeat):
-            for record in self._run_once(Job([cases[id_] for id_ in measured], job.options)):
+            for record in self.run_once(Job([cases[id_] for id_ in measured], job.options)):
                 case = cases[record.case_id]
                 if record.status in SUCCESSES:
                     measured[case.id].append(record)
@@ -140,14 +142,15 @@ class Supervisor(contextlib.AbstractContextManager["Supervisor"]):
         """The worker is between two turns. Says whether another jmbench wants more of them."""
         return False
 
-    def _run_once(self, job: Job) -> Iterator[Record]:
+    def run_once(self, job: JobOf[SomeCase]) -> Iterator[Record]:
+        """Each case in one process, which is a fresh one after a worker is lost."""
         remaining = job.cases
         while remaining:
             if self._worker is None or not self._worker.is_alive:
                 self._retire()
                 self._worker = _Worker()
             done = {}
-            rest = Job(remaining, job.options, self._lost_probes)
+            rest = dataclasses.replace(job, cases=remaining, lost_probes=self._lost_probes)
             for index, record in self._worker.run(rest, self.hand_over):
                 done[index] = record.status
                 yield record

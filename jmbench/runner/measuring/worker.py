@@ -8,6 +8,7 @@ Under `--against` it also sends ("hand_over", wants_more), and waits for the ans
 import contextlib
 import faulthandler
 import os
+import pkgutil
 import sys
 import threading
 import time
@@ -63,12 +64,10 @@ def main(descriptor: int, parent_pid: int) -> None:
     faulthandler.enable(all_threads=False)
     parent = Connection(descriptor)
     reporter = Reporter(parent)
-    reporter.has_job = True
-    from jmbench.runner.measuring.job_runner import JobRunner
-
+    reporter.has_job = True  # reading the first one imports much
     while job := parent.recv():
         reporter.has_job = True
-        JobRunner(job, reporter).run()
+        pkgutil.resolve_name(job.RUNNER)(job, reporter).run()
         reporter.has_job = False
         reporter.send("idle")
 

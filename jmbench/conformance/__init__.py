@@ -1,0 +1,1 @@
+"""Tests and times joint_matrix itself, with one small kernel for each case."""
