@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from typing import ClassVar
 
@@ -18,28 +17,13 @@ from jmbench.conformance.sweep import Sweep
 from jmbench.errors import InputError, UnavailableError
 from jmbench.inspection.back_end import BackEnd
 from jmbench.inspection.survey import inspect_kernel, open_back_end
-from jmbench.kernels.families import EMULATED_AS, FAMILIES, recorded_device
+from jmbench.kernels.families import EMULATED_AS, recorded_device
 from jmbench.kernels.target import Target
 from jmbench.record import CONFORM, TILE, Record, Status
 from jmbench.reports.compare.gate import matches
-from jmbench.runner import parsing
 from jmbench.runner.measuring.supervisor import Supervisor
-from jmbench.runner.options import Options, _flag, _names, _option
+from jmbench.runner.options import CellOptions
 from jmbench.runner.session import SessionOf
-
-
-def _patterns(option: str, value: object) -> list[str]:
-    """Not split at commas, which names have."""
-    return [value] if isinstance(value, str) else [*map(str, value or ())]  # type: ignore[call-overload]
-
-
-@dataclass(frozen=True, kw_only=True)
-class CellOptions(Options):
-    compile_only: Sequence[str] = _option(functools.partial(_names, choices=FAMILIES))
-    only: Sequence[str] = _option(_patterns)
-    all_sizes: bool = _option(_flag, False)
-    min_time: float = _option(parsing.seconds, 0.2)
-    timeout: float = _option(parsing.seconds, 30.0)
 
 
 class CellSession(SessionOf[CellOptions, CellCase]):

@@ -168,7 +168,7 @@ class Sweep:
                 yield cell(operation, "checked", shown | {tile.name: tile.but(overhangs=True)})
             yield cell("store_checked", "checked", stored | {"d": stored["d"].but(overhangs=True)})
 
-        yield cell("apply", "apply", shown)
+        yield cell("apply", "apply", shown | {"d": shown["d"].but(count=1 + is_accumulator)})
         yield cell("apply_two", "apply", shown | {"e": tile.but(name="e")})
         if hardware.has_intel_extension:
             yield cell("apply_coordinates", "apply", shown)

@@ -1,5 +1,6 @@
 """What a back end is. Each is a module of this package that defines `open_back_end(family)`."""
 
+import re
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from jmbench.inspection.loops import Listing
 from jmbench.kernels.catalogue import Kernel
 
 TIME_LIMIT_S = 300
+PREAMBLE = r"error: in (function .* called by )?kernel '.*': "  # IGC's, which hides the cause
 
 
 class BuildError(Exception):
@@ -81,5 +83,6 @@ def run_tool(
     if done.returncode:
         lines = [line.strip() for line in done.stdout.splitlines() if line.strip()]
         complaints = [line for line in lines if "error" in line.lower()] or lines[-1:]
-        raise BuildError(f"{name} failed: {next(iter(complaints), f'status {done.returncode}')}")
+        complaint = next(iter(complaints), f"status {done.returncode}")
+        raise BuildError(f"{name} failed: {re.sub(PREAMBLE, '', complaint)}")
     return done.stdout

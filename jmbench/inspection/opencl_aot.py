@@ -14,6 +14,7 @@ from jmbench.inspection.loops import Listing, Syntax
 from jmbench.kernels.catalogue import Kernel
 
 ELF_MAGIC = b"\x7fELF"
+BF16_EXPORT = b"__devicelib_ConvertFToBF16INTEL"
 SYNTAX = Syntax(
     instruction=r" *[0-9a-f]+:\t(\w+)",
     label=r" *([0-9a-f]+):\t",
@@ -31,8 +32,16 @@ class OpenclAot:
 
     def compile(self, kernel: Kernel, code: Path, folder: Path) -> Compiled:
         processor = "gnr" if kernel.dtype == "fp16" else "spr"
-        command = [self.program, "--device=cpu", f"--march={processor}", str(code), "-o", "out"]
-        run_tool("opencl-aot", command, folder, self.environment)
+        steps = [[str(code), "-o", "out"]]
+        if library := _bf16_library(kernel, code):
+            steps = [
+                ["--cmd=compile", str(code), "-o", "kernel"],
+                ["--cmd=compile", str(library), "-o", "library"],
+                ["--cmd=link", "kernel", "library", "-o", "out"],
+            ]
+        for step in steps:
+            command = [self.program, "--device=cpu", f"--march={processor}", *step]
+            run_tool("opencl-aot", command, folder, self.environment)
         # The output is itself an ELF file, which holds the machine code as another.
         container = (folder / "out").read_bytes() if (folder / "out").exists() else b""
         if (start := container.find(ELF_MAGIC, 1)) < 0:
@@ -41,6 +50,14 @@ class OpenclAot:
         listing = [self.objdump, "--disassemble", "--no-show-raw-insn", "-Mintel", "code.o"]
         assembly = run_tool("objdump", listing, folder)
         return Compiled(assembly, read_counts(assembly), Listing(assembly, SYNTAX))
+
+
+def _bf16_library(kernel: Kernel, code: Path) -> Path | None:
+    """The compiler saves bf16's conversions apart, and the SYCL runtime links them in."""
+    if b"__devicelib_Convert" not in code.read_bytes():
+        return None
+    others = ((path, path.read_bytes()) for path in kernel.code_files)
+    return next((p for p, text in others if BF16_EXPORT in text and b"_ZTS" not in text), None)
 
 
 def open_back_end(family: str) -> OpenclAot:

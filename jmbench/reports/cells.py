@@ -47,7 +47,7 @@ def cause_footnotes(records: Sequence[Record]) -> Iterator[Footnote]:
     for record in records:
         if record.status in (*FAULTS, Status.SKIPPED):
             first_line = (record.reason or "").partition("\n")[0]
-            causes[record.status, re.sub(r"<.*?>|\w*\d\w*", "", first_line)].append(record)
+            causes[record.status, re.sub(r"<.*?>|[A-Za-z]*\d\w*", "", first_line)].append(record)
     for sharing in sorted(causes.values(), key=len, reverse=True):
         first, names = sharing[0], [str(record.name) for record in sharing]
         cause, *detail = (first.reason or "no reason was recorded").splitlines()

@@ -178,6 +178,17 @@ class Options:
         return cls(**parsed, keywords=kept)
 
 
+@dataclass(frozen=True, kw_only=True)
+class CellOptions(Options):
+    """Of `conform` and `tiles`."""
+
+    compile_only: Sequence[str] = _option(functools.partial(_names, choices=FAMILIES))
+    only: Sequence[str] = _option(parsing.paths)  # a cell's name has commas, as a path may
+    all_sizes: bool = _option(_flag, False)
+    min_time: float = _option(parsing.seconds, 0.2)
+    timeout: float = _option(parsing.seconds, 30.0)
+
+
 def _plain(value: object) -> object:
     """Something that JSON can hold, and that can be read twice."""
     if isinstance(value, os.PathLike):

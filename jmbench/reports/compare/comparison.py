@@ -51,6 +51,8 @@ class Outcome:
     new_processes: int = 0
     host: str | None = None  # if the new side has this case from several
     base_hosts: str | None = None  # if the base's times are not from the new run's own
+    base_status: str | None = None
+    new_status: str | None = None
 
 
 OUTCOME_COLUMNS = tuple(field.name for field in fields(Outcome))[1:]
@@ -181,6 +183,8 @@ def _judge(
         expected=expected,
         changes=_changes(before, after) if before and after else "",
         host=host,
+        base_status=before.status if before else None,
+        new_status=after.status if after else None,
         **timing,
     )
 

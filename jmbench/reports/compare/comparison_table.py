@@ -1,10 +1,13 @@
 """A comparison as tables for a person, and as JSON or tests for a CI system."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from jmbench.problem import shape_of
+from jmbench.record import CONFORM, FAULTS
 from jmbench.reports.cases import label_of
+from jmbench.reports.cells import cause_footnotes
 from jmbench.reports.compare.comparison import Comparison, Outcome, names_of
 from jmbench.reports.compare.gate import matches
 from jmbench.reports.compare.speed import PAIRED, PLAIN
@@ -32,7 +35,14 @@ def comparison_sheets(comparison: Comparison) -> list[Sheet]:
         "base": [each.base or "(none)" for each in differences],
         "new": [each.new or "(none)" for each in differences],
     }
-    return [Sheet("", columns), _cases_sheet(comparison)]
+    outcomes = comparison.outcomes
+    cells = [outcome for outcome in outcomes if outcome.record.op == CONFORM]
+    cases = [outcome for outcome in outcomes if outcome.record.op != CONFORM]
+    sheets = [Sheet("", columns), *([_cells_sheet(cells)] if cells else [])]
+    last = _cases_sheet(cases, comparison.threshold) if cases or not cells else sheets.pop()
+    total = summary((o.verdict for o in outcomes), sum(o.regression for o in outcomes))
+    footnotes = [*last.footnotes, *_advice(comparison), total]
+    return [*sheets, dataclasses.replace(last, footnotes=footnotes)]
 
 
 def comparison_json(comparison: Comparison) -> str:
@@ -74,8 +84,21 @@ def summary(verdicts: Iterable[str], regressions: int) -> Footnote:
     return Footnote(f"{found}: {counts or 'nothing to compare'}.")
 
 
-def _cases_sheet(comparison: Comparison) -> Sheet:
-    outcomes = comparison.outcomes
+def _cells_sheet(outcomes: list[Outcome]) -> Sheet:
+    """A sweep has hundreds of cells, so only those that changed are listed."""
+    changed = [outcome for outcome in outcomes if outcome.base_status != outcome.new_status]
+    columns = {
+        "host": [outcome.host or "" for outcome in changed],
+        "cell": [outcome.record.name or "" for outcome in changed],
+        "base": [outcome.base_status or "" for outcome in changed],
+        "verdict": [verdict_cell(o.verdict, o.regression, o.expected) for o in changed],
+    }
+    broken = [outcome.record for outcome in changed if outcome.new_status in FAULTS]
+    heading = f"conform: {len(changed):,} of {counted(len(outcomes), 'cell')} changed"
+    return Sheet(heading, without_empty(columns), footnotes=list(cause_footnotes(broken)))
+
+
+def _cases_sheet(outcomes: list[Outcome], threshold: float) -> Sheet:
     records = [outcome.record for outcome in outcomes]
     shared, varying = split_terms(records) if records else ("", {})
     has_bases = any(outcome.basis not in (None, PLAIN) for outcome in outcomes)
@@ -93,12 +116,8 @@ def _cases_sheet(comparison: Comparison) -> Sheet:
         "basis": [o.basis or "" for o in outcomes if has_bases],
         "verdict": [verdict_cell(o.verdict, o.regression, o.expected) for o in outcomes],
     }
-    footnotes = [
-        *(footnote for outcome in outcomes for footnote in _remarks(outcome)),
-        *_advice(comparison),
-        summary((o.verdict for o in outcomes), sum(o.regression for o in outcomes)),
-    ]
-    heading = ", ".join(filter(None, (shared, f"threshold {comparison.threshold * 100:g}%")))
+    footnotes = [footnote for outcome in outcomes for footnote in _remarks(outcome)]
+    heading = ", ".join(filter(None, (shared, f"threshold {threshold * 100:g}%")))
     return Sheet(heading, without_empty(columns), NUMERIC, footnotes)
 
 

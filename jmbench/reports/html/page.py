@@ -1,6 +1,7 @@
 """One HTML page with no script and nothing to fetch, so that it opens from any CI artifact."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from markupsafe import Markup
 
 from jmbench.record import Run, Status
 from jmbench.reports.cases import device_of, oldest_first, peer_scores, tags_of
+from jmbench.reports.cells import cell_sheets, without_cells
 from jmbench.reports.environment import differences, facts_of
 from jmbench.reports.footnotes import fault_footnotes
 from jmbench.reports.html import charts
@@ -19,6 +21,7 @@ from jmbench.reports.text import printable
 
 CHARTS_PER_SECTION = 24
 OPEN_TABLE_ROWS = 200
+FAULT = re.compile(r".* \(regression\)|\d+/\d+")  # a verdict, or the faults in a place of the grid
 
 
 class Section(NamedTuple):
@@ -35,12 +38,15 @@ def render_page(runs: Sequence[Run]) -> str:
     counts = Counter(record.status for record in records)
     environments = [run.environment for run in runs]
     changes = [[], *(differences(*pair) for pair in itertools.pairwise(environments))]
-    sheet, faults = results_sheet(runs), fault_footnotes(records)
+    cells, runs = cell_sheets(runs, most_rows=None), without_cells(runs)
+    sheet = results_sheet(runs)
+    faults = fault_footnotes([record for run in runs for record in run.results])
     return _template("page.html").render(
         devices=list(dict.fromkeys(filter(None, map(device_of, records)))),
         counts={status: counts[status] for status in Status if counts[status]},
         scores=peer_scores(runs),
         faults=faults,
+        cells=cells,
         sections=[section for section in _sections(runs) if section.charts],
         sheet=sheet,
         rows=list(zip(*sheet.columns.values(), strict=True)),
@@ -52,7 +58,7 @@ def render_page(runs: Sequence[Run]) -> str:
 
 
 def render_sheets_page(title: str, sheets: Sequence[Sheet]) -> str:
-    return _template("sheets.html").render(title=title, sheets=sheets, zip=zip)
+    return _template("sheets.html").render(title=title, sheets=sheets)
 
 
 def _template(name: str) -> jinja2.Template:
@@ -64,6 +70,8 @@ def _template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.globals["zip"] = zip
+    templates.tests["fault"] = FAULT.fullmatch
     return templates.get_template(name)
 
 
