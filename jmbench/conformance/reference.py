@@ -99,7 +99,9 @@ def _changed(cell: Cell, tiles: Tiles) -> Array:
         case "store_checked":
             return np.where(cell.operands["d"].inside, tile, np.nan)
         case "apply":
-            return 2 * np.concatenate([tile, np.full_like(tile, FILL)])[: cell.operands["d"].count] + 1
+            return (
+                2 * np.concatenate([tile, np.full_like(tile, FILL)])[: cell.operands["d"].count] + 1
+            )
         case "apply_two":
             return np.asarray(tile + 2 * tiles["e"])
         case "apply_coordinates":

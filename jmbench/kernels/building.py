@@ -130,7 +130,8 @@ def fingerprint(recipe: Recipe) -> str:
     built = build_info()
     compiler = Path(built["compiler"])
     stamp = stamp_of(compiler) if built["is_users"] and compiler.exists() else built["stamp"]
-    flags = (built["kernel_flags"], built["extra_flags"], recipe.cuda_architecture, *recipe.flags)
+    target = (recipe.cuda_architecture, recipe.emulates)
+    flags = (built["kernel_flags"], built["extra_flags"], *target, *recipe.flags)
     digest = hashlib.sha256(repr([recipe.text, built["version"], stamp, *flags]).encode())
     sources = sorted(include_dir().rglob("*pp"))
     for source in sources + (named_sources(recipe.users_file) if recipe.users_file else []):

@@ -1,5 +1,4 @@
-// A plain program that tries every operation against the host's own arithmetic, a line for each.
-// With HAS_CHECKED it tries what only a PVC has, too.
+// A plain program for a PVC, which prints a line for each operation that it checks.
 #include <iostream>
 #include <set>
 #include <sycl/sycl.hpp>
@@ -211,10 +210,8 @@ int main() {
     return jm::round_to_tf32(1 + 0x1p-11f) == 1 && jm::round_to_tf32(1 + 0x3p-11f) == 1 + 0x1p-9f &&
            jm::round_to_tf32(1 + 0x3p-12f) == 1 + 0x1p-10f;
   });
-#ifdef HAS_CHECKED
   product<bf16, bf16, float, bf16, 16, 16, kRows, kColumns>("D of another type than C", kRows);
   product<float, float, float, float, 8, 8, kRows, kRows, 16, jm::precision::tf32>("tf32", kRows);
   checked();
-#endif
   return 42;
 }

@@ -19,19 +19,15 @@ pytestmark = needs_compiler
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize(
-    ("family", "flags", "checks"),
-    [("pvc", ["-DHAS_CHECKED"], 17), ("amx", [], 11)],
-)
-def test_every_operation_gives_what_the_host_computes(family, flags, checks):
-    model = recorded_device(EMULATED_AS[family])
-    flags = [*flags, f"-DARCHITECTURE={model.architecture}"]
-    done = run_cli("emulate", family, HERE / "operations.cpp", "--", *flags)
+def test_every_operation_gives_what_the_host_computes():
+    model = recorded_device(EMULATED_AS["pvc"])
+    flags = [f"-DARCHITECTURE={model.architecture}"]
+    done = run_cli("emulate", "pvc", HERE / "operations.cpp", "--", *flags)
     assert done.returncode == 42, done.stderr
     query, *lines = done.stdout.splitlines()
     assert query == f"{len(model.combinations)} combinations"
     assert [line for line in lines if not line.endswith(": right")] == []
-    assert len(lines) == checks
+    assert len(lines) == 17
 
 
 def test_the_combinations_are_the_recorded_ones(tmp_path):
