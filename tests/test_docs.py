@@ -24,7 +24,9 @@ from jmbench.runner.planning import problems, sweep
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These compile, download or search for a minute. They have tests of their own, and are only parsed.
-SLOW = re.compile(r"--kernel-file|--against|sg=|^(tune|emulate|repro|inspect|peers install)\b")
+SLOW = re.compile(
+    r"--kernel-file|--against|sg=|^(tune|emulate|repro|inspect|conform|tiles|peers install)\b"
+)
 NEEDS_HARDWARE = re.compile(r"--require-matrix|--device (cuda|gpu)|--kernel '?(amx|hopper)")
 RESULT_FILES = ("a.json", "b.json", "results/a.json", "history/a.json", "out/new.json")
 SHELL_VALUES = {"SLURM_ARRAY_TASK_ID": "1", "SLURM_ARRAY_TASK_COUNT": "8", "file": "resumed.json"}

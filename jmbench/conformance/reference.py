@@ -99,9 +99,8 @@ def _changed(cell: Cell, tiles: Tiles) -> Array:
         case "store_checked":
             return np.where(cell.operands["d"].inside, tile, np.nan)
         case "apply":
-            return (
-                2 * np.concatenate([tile, np.full_like(tile, FILL)])[: cell.operands["d"].count] + 1
-            )
+            loaded_and_filled = np.concatenate([tile, np.full_like(tile, FILL)])
+            return np.asarray(2 * loaded_and_filled[: cell.operands["d"].count] + 1)
         case "apply_two":
             return np.asarray(tile + 2 * tiles["e"])
         case "apply_coordinates":
