@@ -28,6 +28,7 @@ FAULTS = (Status.FAILED, Status.CRASHED, Status.TIMEOUT)
 SUCCESSES = (Status.PASSED, Status.UNCHECKED)
 CONFORM, TILE = "conform", "tile"  # the `op` of a cell
 
+ONLY_LISTED = "only listed"  # the reason that --list gives
 MOST_DISTURBANCE = 0.1  # beyond this, a time says more about the machine than about the case
 OVER_PEAK = "no share of the peak: it beat the probe, which was disturbed or uses another unit"
 

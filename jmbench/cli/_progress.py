@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 from jmbench.record import Record
+from jmbench.reports.cases import has_real_time
 from jmbench.reports.text import printable
 
 
@@ -30,5 +31,5 @@ def progress(total: int) -> Iterator[Callable[[Record], None]]:
 
 
 def _line(record: Record) -> str:
-    time = f", {record.ms_per_iteration:.4g} ms" if record.ms_per_iteration else ""
+    time = f", {record.ms_per_iteration:.4g} ms" if has_real_time(record) else ""
     return printable(f"{record.case_id}: {record.status}{time}")

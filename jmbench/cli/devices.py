@@ -11,6 +11,7 @@ from jmbench.cli._options import json_option
 def command(json: str | None) -> None:
     """List the devices, with the tile shapes that each reports in matrix_combinations."""
     from jmbench.kernels.listing import device_rows
+    from jmbench.reports.layout import fitted
     from jmbench.results import strict_json
 
     rows = device_rows()
@@ -34,4 +35,4 @@ def command(json: str | None) -> None:
             lines.append(
                 "  no matrix hardware reported (a device newer than the runtime shows none)"
             )
-    emit("\n".join(lines) or "No devices.")
+    emit(fitted("\n".join(lines)) or "No devices.")

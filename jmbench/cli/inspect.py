@@ -8,6 +8,11 @@ import click
 from jmbench.cli._files import emit
 from jmbench.cli._options import json_option, listed
 
+OPTIONAL = (
+    *("calls", "prefetches", "block_loads", "local_bytes", "eu_fusion", "tile"),
+    *("matrix_instructions", "registers"),
+)
+OPTIONAL_WITH_LOOP = ("private_bytes", "spill_bytes", "loop_matrix_instructions", "instructions")
 SHOWN_WITH_LOOP = ("instructions", "loop_instructions", "loop_matrix_instructions", "loop_cycles")
 
 
@@ -68,6 +73,8 @@ def command(
         ]
         notes += [f"{name}: {tool}" for name, tool in survey.tools.items()]
         notes += [f"{name} is left out: {why}" for name, why in survey.left_out.items()]
-        sheet = Sheet("", without_empty(columns), counts, [Footnote(note) for note in notes])
+        footnotes = [Footnote(note) for note in notes]
+        optional = [*OPTIONAL, *(OPTIONAL_WITH_LOOP if loop else ())]
+        sheet = Sheet("", without_empty(columns), counts, footnotes, optional)
         emit(render_sheet(sheet, "terminal"))
     return 1 if survey.failures else 0

@@ -45,7 +45,7 @@ def command(why: str | None, json: str | None, **where: object) -> None:
         emit(strict_json({"kernels": rows}, indent=1), json)
     else:
         columns = {title: [_cell(row[title]) for row in rows] for title in titles}
-        emit(render_sheet(Sheet("", columns), "terminal"))
+        emit(render_sheet(Sheet("", columns, optional=["dtypes"]), "terminal"))
 
 
 def _cell(value: object) -> str:

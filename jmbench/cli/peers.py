@@ -46,10 +46,12 @@ def install(names: tuple[str, ...]) -> None:
 
 
 def _text(rows: list[dict[str, Any]]) -> str:
+    from jmbench.reports.layout import fitted
+
     lines = []
     for row in rows:
         state = "installed" if row["installed"] else f"not installed: {row['how_to_get']}"
         where = ", ".join(row["devices"]) or "no device here"
         lines += [f"{row['name']}  {state}", f"  {row['summary']}; for {where}"]
         lines += [f"  {detail}" for detail in row["details"]]
-    return "\n".join(lines)
+    return fitted("\n".join(lines))

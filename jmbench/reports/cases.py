@@ -1,5 +1,6 @@
 """What every report asks of a record: its labels, its time, and how it stands against peers."""
 
+import itertools
 import math
 import shlex
 from collections import defaultdict
@@ -19,8 +20,10 @@ LEAST_USABLE, MOST_USABLE = 1e-30, 1e30
 
 class PeerScore(NamedTuple):
     device: str
+    engine: str
     peer: str
-    ratio: float  # the peer's time over our best kernel's, as a geometric mean
+    ratio: float  # the peer's time over that of the engine's best kernel, as a geometric mean
+    lowest: float
     problems: int
 
 
@@ -123,18 +126,24 @@ def peer_ratios(run: Run) -> list[Estimate | None]:
 
 
 def peer_scores(runs: Sequence[Run]) -> list[PeerScore]:
-    """Our best kernel against each peer: on each problem, in the last run that had both."""
-    ratios: dict[tuple[str, str], dict[ProblemOnDevice, float]] = defaultdict(dict)
-    for run in runs:
-        ours = _fastest(record for record in run.results if not is_peer(record))
+    """Each engine's best kernel against each peer: on each problem, in the last run with both."""
+    ratios: dict[tuple[str, str, str], dict[ProblemOnDevice, float]] = defaultdict(dict)
+    for engine, run in itertools.product((Engine.JOINT_MATRIX, Engine.NATIVE, Engine.SIMD), runs):
+        ours = _fastest(record for record in run.results if record.engine == engine)
         for peer in filter(_is_passed_peer, run.results):
             problem = problem_on_device(peer)
             if time_ms(peer) and problem in ours:
                 ratio = _ratio(peer, ours[problem]).value
-                ratios[device_of(peer), peer.kernel or ""][problem] = ratio
+                ratios[device_of(peer), engine, peer.kernel or ""][problem] = ratio
     return [
-        PeerScore(*key, geometric_mean(found.values()), len(found)) for key, found in ratios.items()
+        PeerScore(*key, geometric_mean(found.values()), min(found.values()), len(found))
+        for key, found in ratios.items()
     ]
+
+
+def bound_by_memory(records: Iterable[Record]) -> set[tuple[object, ...]]:
+    """The ids of the problems whose speed is best given in GB/s."""
+    return {r.problem_id for r in records if r.bound_by == "memory" and has_real_time(r)}
 
 
 def _ratio(record: Record, other: Record) -> Estimate:

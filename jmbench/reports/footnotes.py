@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from jmbench.record import FAULTS, OVER_PEAK, Engine, Record, Run, Status
-from jmbench.reports.cases import is_peer, label_of, peer_scores
+from jmbench.record import FAULTS, ONLY_LISTED, OVER_PEAK, Engine, Record, Run, Status
+from jmbench.reports.cases import has_real_time, is_peer, label_of, peer_scores
 from jmbench.reports.layout import Footnote
 from jmbench.reports.text import counted, some_of
 
 NO_REASON = "no reason was recorded"
 ENGINE_WARNINGS = {
     Engine.SIMD: "this ran on the vector unit, not on matrix hardware.",
-    Engine.EMULATED: "this ran on software tiles to check its logic; its speed means nothing.",
+    Engine.EMULATED: "this ran on software tiles to check its logic, so no speed is shown.",
 }
 
 
@@ -26,7 +26,7 @@ def _legend(records: list[Record]) -> Iterator[Footnote]:
     for engine, warning in ENGINE_WARNINGS.items():
         if engine in engines:
             yield Footnote(f"{engine}: {warning}")
-    if any(record.noisy for record in records):
+    if any(record.noisy and has_real_time(record) for record in records):
         yield Footnote(
             "~ noisy: the samples vary widely, or were disturbed, so take the time as rough."
         )
@@ -44,8 +44,9 @@ def _scores(runs: Sequence[Run]) -> Iterator[Footnote]:
     for score in scores:
         place = f" on {score.device}" if several_devices else ""
         yield Footnote(
-            f"Our best kernel has {score.ratio:.2f}x the speed of {score.peer}{place} "
-            f"(geometric mean of {counted(score.problems, 'problem')})."
+            f"Our best {score.engine} kernel has {score.ratio:.2f}x the speed of {score.peer}"
+            f"{place} (geometric mean of {counted(score.problems, 'problem')}; "
+            f"lowest {score.lowest:.2f}x)."
         )
 
 
@@ -63,7 +64,7 @@ def _remarks(records: list[Record]) -> Iterator[Footnote]:
             cases["Disturbed", f"{record.disturbed_by} kept a thread off its core"].append(record)
         if record.throttling:
             cases["Throttled", record.throttling].append(record)
-        if record.status == Status.SKIPPED:
+        if record.status == Status.SKIPPED and record.reason != ONLY_LISTED:
             cases["Skipped", record.reason or NO_REASON].append(record)
     for (kind, remark), sharing in cases.items():
         kernels = {record.kernel for record in sharing}

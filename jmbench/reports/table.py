@@ -5,14 +5,23 @@ from collections.abc import Sequence
 
 from jmbench.intervals import FEWEST_FOR_AN_INTERVAL
 from jmbench.problem import shape_of
-from jmbench.record import Record, Run
-from jmbench.reports.cases import device_of, peer_ratios, tags_of, terms_of, time_ms
+from jmbench.record import ONLY_LISTED, Record, Run
+from jmbench.reports.cases import (
+    bound_by_memory,
+    device_of,
+    has_real_time,
+    peer_ratios,
+    tags_of,
+    terms_of,
+    time_ms,
+)
 from jmbench.reports.cells import cell_sheets, without_cells
 from jmbench.reports.footnotes import footnotes_of
 from jmbench.reports.layout import Columns, Sheet, render_sheets, without_empty
 from jmbench.reports.text import figure
 
-NUMERIC = ("ms/iteration", "interval", "TFLOP/s", "vs peer", "95%", "% peak", "error")
+NUMERIC = ("ms/iteration", "interval", "TFLOP/s", "GB/s", "vs peer", "95%", "% peak", "error")
+OPTIONAL = ("error", "bound", "95%", "tile", "% peak", "interval")
 HEADING_COLUMNS = ("name", "shape", "engine")  # they move there when every row has the same
 DATE_AND_TIME = len("2025-01-31T23:59:59")
 
@@ -30,6 +39,7 @@ def results_sheet(runs: Sequence[Run]) -> Sheet:
         return Sheet("No results.", {})
     shared, varying = split_terms(records)
     ratios = [ratio for run in runs for ratio in peer_ratios(run)]
+    by_memory = bound_by_memory(records)
     columns: Columns = {
         "run": _run_labels(runs),
         "name": [record.name or "" for record in records],
@@ -41,18 +51,19 @@ def results_sheet(runs: Sequence[Run]) -> Sheet:
         "blocking": _blockings(runs),
         "ms/iteration": [_time(record) for record in records],
         "interval": [_interval(record) for record in records],
-        "TFLOP/s": [figure(record.tflops, 3) for record in records],
+        "TFLOP/s": [figure(r.tflops, 3) if has_real_time(r) else "" for r in records],
+        "GB/s": [figure(r.gbps, 3) if r.problem_id in by_memory else "" for r in records],
         "vs peer": [f"{ratio.value:.2f}x" if ratio else "" for ratio in ratios],
         "95%": [f"{r.low:.2f}-{r.high:.2f}" if r and r.low else "" for r in ratios],
         "% peak": [_share(record.peak_fraction) for record in records],
         "bound": [record.bound_by or "" for record in records],
         "error": [_error(record.max_abs_error) for record in records],
-        "status": [record.status for record in records],
+        "status": ["listed" if r.reason == ONLY_LISTED else r.status for r in records],
     }
     uniform = [title for title in HEADING_COLUMNS if len(set(columns[title])) == 1]
     words = [columns.pop(title)[0] for title in uniform]
     heading = ", ".join(filter(None, (*words, shared)))
-    return Sheet(heading, without_empty(columns), NUMERIC, footnotes_of(runs))
+    return Sheet(heading, without_empty(columns), NUMERIC, footnotes_of(runs), OPTIONAL)
 
 
 def split_terms(records: Sequence[Record]) -> tuple[str, Columns]:
@@ -109,12 +120,13 @@ def _kernel(record: Record) -> str:
 
 
 def _time(record: Record) -> str:
-    return ("~" if record.noisy else "") + figure(time_ms(record))
+    return ("~" if record.noisy else "") + figure(time_ms(record)) if has_real_time(record) else ""
 
 
 def _interval(record: Record) -> str:
     """The wider side of the median's confidence interval."""
-    ms, low, high = time_ms(record), record.ci_low_ms, record.ci_high_ms
+    ms = time_ms(record) if has_real_time(record) else None
+    low, high = record.ci_low_ms, record.ci_high_ms
     # The first release wrote an interval even for samples too few to have one.
     if ms is None or low is None or high is None or _has_too_few_samples(record):
         return ""

@@ -10,12 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from jmbench.errors import InputError
-from jmbench.record import Record, Run
+from jmbench.record import ONLY_LISTED, Record, Run
 from jmbench.results import TAIL, dumps, is_stream, record_line
 from jmbench.runner.options import Options
 
 STANDARD_OUTPUT = "-"
-ONLY_LISTED = "only listed"  # the reason that --list gives
 
 
 def files_among(*paths: str | None) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from jmbench.errors import InputError
-from jmbench.record import Record, Run, Status
+from jmbench.record import ONLY_LISTED, Record, Run, Status
 from jmbench.results import load_run, save_run
 from jmbench.runner import resuming
 from jmbench.runner.against import open_supervisor
@@ -15,7 +15,6 @@ from jmbench.runner.case import Case, Job, SomeCase
 from jmbench.runner.environment import describe_environment
 from jmbench.runner.options import Options
 from jmbench.runner.output_files import (
-    ONLY_LISTED,
     STANDARD_OUTPUT,
     Checkpoint,
     claim,

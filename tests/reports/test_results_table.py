@@ -65,7 +65,7 @@ def test_footnotes_explain_faults_skips_and_lesser_engines():
         "CRASHED 512x512x512 amx: SIGSEGV\n  | last words\n  reproduce: jmbench -x"
     )
     assert text.count("install it") == 1
-    for words in ("avx*", "~1.000", "not on matrix hardware", "means nothing", "fp32 inputs"):
+    for words in ("avx*", "~1.000", "not on matrix hardware", "no speed", "fp32 inputs"):
         assert words in text
 
 
@@ -77,7 +77,8 @@ def test_the_geometric_mean_takes_our_best_real_kernel():
         peer(8),
     )
     text = render_table([run(*first, record(2, size=64), peer(1, size=64))])
-    assert "2.00x the speed of torch (geometric mean of 2 problems)" in text
+    said = "joint_matrix kernel has 2.00x the speed of torch (geometric mean of 2 problems; lowest"
+    assert f"{said} 0.50x)" in " ".join(text.split())
 
 
 @pytest.mark.parametrize("name", [*AWKWARD_NAMES, "[a](b) ![c](d) `e` _f_ &amp; \\"])

@@ -19,6 +19,7 @@ from jmbench.reports.text import counted, figure, some_of
 from jmbench.results import SCHEMA, strict_json
 
 NUMERIC = ("base ms", "new ms", "new/base", "interval")
+OPTIONAL = ("engine", "basis", "base ms", "interval", "new ms")
 MOST_PATTERNS_SHOWN = 10
 NOT_PASSED = ("unsure", "skipped", "missing", "wrong", "crash")  # even where they are no regression
 
@@ -118,7 +119,7 @@ def _cases_sheet(outcomes: list[Outcome], threshold: float) -> Sheet:
     }
     footnotes = [footnote for outcome in outcomes for footnote in _remarks(outcome)]
     heading = ", ".join(filter(None, (shared, f"threshold {threshold * 100:g}%")))
-    return Sheet(heading, without_empty(columns), NUMERIC, footnotes)
+    return Sheet(heading, without_empty(columns), NUMERIC, footnotes, OPTIONAL)
 
 
 def _remarks(outcome: Outcome) -> Iterator[Footnote]:

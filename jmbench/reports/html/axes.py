@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-MINUTE, DAY = 60, 86400
 MOST_TICKS = 7
 TIME_TICKS = 4
 # The room beyond the extreme values: two factors, and a share of the span.
-LINEAR_MARGIN, LOG_MARGIN, TIME_MARGIN = 1.02, 1.15, 1 / 16
+LINEAR_MARGIN, LOG_MARGIN, TIME_MARGIN = 1.02, 1.15, 1 / 10
 
 
 @dataclass(frozen=True)
@@ -55,12 +54,11 @@ def log_axis(title: str, values: Sequence[float], base: int) -> Axis:
 def time_axis(title: str, stamps: Sequence[float]) -> Axis:
     """Takes POSIX times, of which at least two differ."""
     first, span = min(stamps), max(stamps) - min(stamps)
-    if span >= TIME_TICKS * DAY:
-        pattern = "%Y-%m-%d"
-    elif span >= 10 * MINUTE:
-        pattern = "%b %d %H:%M"
-    else:
-        pattern = "%H:%M:%S"
-    ticks = (first + span * step / (TIME_TICKS - 1) for step in range(TIME_TICKS))
-    labels = {tick: datetime.fromtimestamp(tick, UTC).strftime(pattern) for tick in ticks}
+    ticks = [first]  # at runs, and not between them
+    for stamp in sorted(stamps):
+        ticks += [stamp] if stamp - ticks[-1] >= span / TIME_TICKS else []
+    for pattern in ("%Y-%m-%d", "%Y-%m-%d %H:%M", "%m-%d %H:%M:%S"):
+        labels = {tick: datetime.fromtimestamp(tick, UTC).strftime(pattern) for tick in ticks}
+        if len(set(labels.values())) == len(labels):
+            break
     return Axis(title, first - span * TIME_MARGIN, first + span + span * TIME_MARGIN, labels)

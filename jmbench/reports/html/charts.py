@@ -1,6 +1,6 @@
 """What the charts of the HTML page show. templates/charts.html draws them."""
 
-import math
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from jmbench.problem import shape_of
 from jmbench.record import Engine, Record, Run
 from jmbench.reports.cases import (
+    bound_by_memory,
     device_of,
     has_real_time,
     is_peer,
@@ -23,7 +24,18 @@ from jmbench.reports.cases import (
 from jmbench.reports.html.axes import Axis, log_axis, time_axis, zero_axis
 from jmbench.reports.text import counted, figure
 
-SERIES_PER_CHART = 8  # as many as there are colours
+COLOURS = (
+    "var(--blue)",
+    "#e0701a",
+    "#129b73",
+    "#c45fa0",
+    "#8368d6",
+    "#b39500",
+    "#27aec9",
+    "#8a7a6b",
+)
+GOLDEN_ANGLE = 137  # in degrees; any number of hues that are this far apart stay distinct
+SERIES_PER_CHART, SHAPES_PER_CHART = 8, 6
 GIGA_PER_TERA = 1000
 RIDGE_MARGIN = 4  # a roofline shows this factor of intensity on each side of a ridge
 ROOF_HEADROOM = 1.3  # for its label
@@ -68,23 +80,33 @@ class Bars:
     title: str
     subtitle: str
     x: Axis
-    bars: list[Bar]
+    groups: dict[str, list[Bar]]  # by their heading, which may be empty
     mark: float | None = None
 
 
 def speed_charts(runs: Sequence[Run]) -> Iterator[Plot | Bars]:
-    """Speed against size; or bars, where there is only one shape."""
+    """Squares as speed against size, and every other shape as bars."""
     for (device, terms), records in _by_terms(_latest(runs)).items():
-        if len({shape_of(record) for record in records}) == 1:
-            yield _speed_bars(device, f"{shape_of(records[0])}, {terms}", records)
-            continue
-        points = [(r, _speed_point(math.cbrt(r.batch * r.m * r.n * r.k), r)) for r in records]
-        are_square = all(r.m == r.n == r.k and r.batch == records[0].batch for r in records)
-        is_side = are_square and records[0].batch == 1
-        x_title = "M = N = K" if is_side else "size: the cube root of batch · M · N · K"
-        x = log_axis(x_title, [point.x for _, point in points], base=2)
-        y = zero_axis("TFLOP/s", [point.high for _, point in points])
-        yield from (Plot(device, terms, x, y, series, are_square) for series in _series(points))
+        squares = [r for r in records if r.m == r.n == r.k and r.batch == 1]
+        if len({record.m for record in squares}) > 1:
+            points = [(record, _speed_point(record.m, record)) for record in squares]
+            x = log_axis("M = N = K", [point.x for _, point in points], base=2)
+            y = zero_axis("TFLOP/s", [point.high for _, point in points])
+            yield from (Plot(device, terms, x, y, series) for series in _series(points))
+            drawn = set(map(id, squares))
+            records = [record for record in records if id(record) not in drawn]
+        by_memory = bound_by_memory(record for record in records if is_usable(record.gbps))
+        for unit in ("TFLOP/s", "GB/s"):
+            own = [r for r in records if (r.problem_id in by_memory) == (unit == "GB/s")]
+            yield from _speed_bars(device, terms, own, unit)
+
+
+def colours_of(runs: Sequence[Run]) -> dict[str, str]:
+    """By kernel, for all the charts of a page."""
+    records = (record for run in runs for record in run.results if _has_speed(record))
+    names = [name for _, name in sorted({(is_peer(r), _kernel_name(r)) for r in records})]
+    more = (f"hsl({turn * GOLDEN_ANGLE % 360} 55% 50%)" for turn in itertools.count(1))
+    return dict(zip(names, itertools.chain(COLOURS, more), strict=False))
 
 
 def peer_charts(runs: Sequence[Run]) -> Iterator[Bars]:
@@ -104,7 +126,7 @@ def peer_charts(runs: Sequence[Run]) -> Iterator[Bars]:
             bars.append(Bar(name, is_peer(own[0]), mean, min(values), max(values), label))
         x = zero_axis("speed over the fastest peer's", [bar.high for bar in bars], "x")
         problems = counted(len({record.problem_id for record in records}), "problem")
-        yield Bars(device, f"{terms}; {problems}", x, _longest_first(bars), mark=1)
+        yield Bars(device, f"{terms}; {problems}", x, {"": _longest_first(bars)}, mark=1)
 
 
 def roofline_charts(runs: Sequence[Run]) -> Iterator[Plot]:
@@ -179,14 +201,20 @@ def _widest_swing(points: list[tuple[Record, Point]]) -> float:
     return max((max(each) / min(each) for each in speeds), default=0)
 
 
-def _speed_bars(title: str, subtitle: str, records: list[Record]) -> Bars:
-    bars = []
+def _speed_bars(title: str, terms: str, records: list[Record], unit: str) -> Iterator[Bars]:
+    shapes: dict[str, list[Bar]] = defaultdict(list)
     for record in records:
-        _, y, low, high, _ = _speed_point(0, record)
-        name = " ".join(filter(None, (record.name, _kernel_name(record))))
-        bars.append(Bar(name, is_peer(record), y, low, high, figure(y, 3)))
-    x = zero_axis("TFLOP/s", [bar.high for bar in bars])
-    return Bars(title, subtitle, x, _longest_first(bars))
+        _, tflops, low, high, _ = _speed_point(0, record)
+        speed = record.gbps if unit == "GB/s" else tflops
+        if speed and is_usable(speed):
+            bounds = (speed * low / tflops, speed * high / tflops)
+            bar = Bar(_kernel_name(record), is_peer(record), speed, *bounds, figure(speed, 3))
+            shapes[" ".join(filter(None, (record.name, shape_of(record))))].append(bar)
+    groups = [(name, _longest_first(bars)) for name, bars in shapes.items()]
+    for start in range(0, len(groups), SHAPES_PER_CHART):
+        shown = dict(groups[start : start + SHAPES_PER_CHART])
+        x = zero_axis(unit, [bar.high for bars in shown.values() for bar in bars])
+        yield Bars(title, terms, x, shown)
 
 
 def _speed_point(x: float, record: Record) -> Point:

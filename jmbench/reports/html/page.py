@@ -47,6 +47,7 @@ def render_page(runs: Sequence[Run]) -> str:
         scores=peer_scores(runs),
         faults=faults,
         cells=cells,
+        colours=charts.colours_of(runs),
         sections=[section for section in _sections(runs) if section.charts],
         sheet=sheet,
         rows=list(zip(*sheet.columns.values(), strict=True)),

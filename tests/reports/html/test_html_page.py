@@ -67,7 +67,7 @@ def test_speed_is_the_latest_with_its_interval():
 
 def test_kernels_are_ranked_against_the_fastest_peer():
     (chart,) = charts.peer_charts([sweep(1)])
-    assert [(bar.name, bar.label) for bar in chart.bars] == [
+    assert [(bar.name, bar.label) for bar in chart.groups[""]] == [
         ("amx", "2.00x (2)"),
         ("torch", "1.00x (2)"),
     ]
@@ -91,3 +91,29 @@ def test_each_host_has_its_own_history_and_the_rest_say_that_they_are_mixed():
         for chart in charts.history_charts(runs)
     }
     assert found == {"a": 2, "b": 2, "mixed hosts": 2}
+
+
+def test_other_shapes_than_squares_are_named_bars_in_the_unit_that_bounds_them():
+    decode = {"m": 1, "name": "decode"}
+    records = (record(gbps=90.0, bound_by="memory", **decode), peer(gbps=30.0, **decode))
+    prefill, by_memory = charts.speed_charts([run(*records, record(size=64, m=8))])
+    assert (prefill.x.title, list(prefill.groups)) == ("TFLOP/s", ["8x64x64"])
+    assert by_memory.x.title == "GB/s"
+    assert [bar.value for bar in by_memory.groups["decode 1x512x512"]] == [90, 30]
+
+
+def test_a_kernel_has_one_colour_of_its_own():
+    colours = charts.colours_of([run(*(record(kernel=f"k{i}") for i in range(20)), peer())])
+    assert len(set(colours.values())) == 21
+    page = Page([sweep(1), run(peer(size=64, dtype="int8"), day=2)])
+    assert len({value for name, value in page.attributes if name == "style"}) == 2
+
+
+def test_history_is_labelled_with_the_dates_of_runs():
+    (plot,) = charts.history_charts([run(record(day), day=day) for day in (1, 2, 9, 20)])
+    assert list(plot.x.ticks.values()) == ["2026-03-01", "2026-03-09", "2026-03-20"]
+
+
+def test_the_top_gives_each_engine_its_own_figure():
+    text = "".join(Page([run(record(4), record(1, kernel="w", engine="native"), peer(2))]).texts)
+    assert "0.50xjoint_matrix against torch" in text and "2.00xnative against torch" in text
