@@ -7,6 +7,8 @@ from jmbench.errors import InputError, JmbenchError, UnavailableError
 if TYPE_CHECKING:
     from jmbench.api import attention, compare, devices, gemm, load, run
 
+    __version__: str
+
 __all__ = [
     "InputError",
     "JmbenchError",
@@ -22,6 +24,10 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Lazy, so that the command line starts without NumPy and pandas.
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("jmbench")
     if name in __all__:
         from jmbench import api
 
@@ -30,4 +36,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

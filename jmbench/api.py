@@ -2,32 +2,34 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from jmbench.contender import Array
+from jmbench.dtypes import our_type
 from jmbench.kernels.listing import device_rows
 from jmbench.reports.compare.comparison import compare_files
 from jmbench.reports.frame import to_csv, to_frame
 from jmbench.results import PathLike, dumps, load_runs, write_atomically
+from jmbench.runner import keywords, parsing
 from jmbench.runner.arrays import run_once
 from jmbench.runner.options import Options
 from jmbench.runner.output_files import STANDARD_OUTPUT
 from jmbench.runner.session import Session
 from jmbench.workloads.attention.arrays import attention_call
+from jmbench.workloads.foreign_arrays import AnyArray, as_numpy
 from jmbench.workloads.gemm.arrays import gemm_call
 
 
+@keywords.takes(keywords.RunKeywords)
 def run(**options: Any) -> pd.DataFrame:
     """Checks and times kernels, and returns a row for each case.
 
     Keywords are the command line's options: `run(size=[1024, 2048], peers=True, min_time=2)`.
+    `problems` also takes a DataFrame with the columns of a CSV file.
     Nothing is saved unless `json=`, `csv=` or `no_save=False` asks. A wrong result or a crash is
     that row's `status`, and not an exception.
     """
-    arguments = ", ".join(f"{name}={value!r}" for name, value in options.items())
-    session = Session({"no_save": True, **options}, f"jmbench.run({arguments})")
+    session = Session({"no_save": True, **keywords.as_options(options)}, keywords.spelt(options))
     result = session.execute()
     if session.options.json == STANDARD_OUTPUT:
         print(dumps(result))
@@ -59,23 +61,24 @@ def devices() -> pd.DataFrame:
 
 
 def gemm(
-    a: ArrayLike,
-    b: ArrayLike,
-    bias: ArrayLike | None = None,
+    a: AnyArray,
+    b: AnyArray,
+    bias: AnyArray | None = None,
     epilogue: str | None = "gelu",
-    weights: str | None = None,
+    weights: object = None,
     device: str | None = None,
     kernel: str | None = None,
     emulate: str | None = None,
     *,
-    dtype: str | None = None,
-    out_dtype: str | None = None,
+    dtype: object = None,
+    out_dtype: object = None,
     scales: tuple[float, float] | None = None,
 ) -> Array:
     """Returns `epilogue(a @ b + bias)`, computed by one of our kernels.
 
-    `a` and `b` are any views of bfloat16, float16, float32 or int8 arrays; `dtype` rounds them to
-    another type first. Leading dimensions are batches, and broadcast as in `numpy.matmul`.
+    `a` and `b` are any views of bfloat16, float16, float32 or int8 arrays, of NumPy or of any
+    library that has DLPack; `dtype` rounds them to another type first. Leading dimensions are
+    batches, and broadcast as in `numpy.matmul`.
     The result is float32 unless `out_dtype` says otherwise. For int8 it is int32, and the default
     epilogue is none.
 
@@ -85,28 +88,28 @@ def gemm(
     """
     options = Options.from_keywords({"device": device, "kernel": kernel, "emulate": emulate})
     call = gemm_call(
-        np.asarray(a),
-        np.asarray(b),
-        None if bias is None else np.asarray(bias),
+        as_numpy("a", a),
+        as_numpy("b", b),
+        None if bias is None else as_numpy("bias", bias),
         epilogue=epilogue,
-        dtype=dtype,
-        weights=weights,
-        out_dtype=out_dtype,
+        dtype=_type(dtype),
+        weights=_type(weights),
+        out_dtype=_type(out_dtype),
         scales=scales,
     )
     return run_once(call, options)
 
 
 def attention(
-    q: ArrayLike,
-    k: ArrayLike,
-    v: ArrayLike,
+    q: AnyArray,
+    k: AnyArray,
+    v: AnyArray,
     causal: bool = False,
     device: str | None = None,
     kernel: str | None = None,
     emulate: str | None = None,
     *,
-    dtype: str | None = None,
+    dtype: object = None,
 ) -> Array:
     """Returns `softmax(q @ k.mT / sqrt(D)) @ v` as float32, computed by one of our kernels.
 
@@ -115,5 +118,10 @@ def attention(
     float32, and Hopper also float8_e4m3fn; `dtype` rounds the arrays to another type first.
     """
     options = Options.from_keywords({"device": device, "kernel": kernel, "emulate": emulate})
-    call = attention_call(np.asarray(q), np.asarray(k), np.asarray(v), causal, dtype)
+    arrays = as_numpy("q", q), as_numpy("k", k), as_numpy("v", v)
+    call = attention_call(*arrays, parsing.switch("causal", causal), _type(dtype))
     return run_once(call, options)
+
+
+def _type(given: object) -> str | None:
+    return None if given is None else our_type(given)

@@ -6,6 +6,7 @@ should not wait for.
 
 import functools
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -55,6 +56,22 @@ FORMATS = {
 }
 
 
+# What oneDNN, CUTLASS, the BLAS libraries and the array libraries call them, besides `numpy_name`.
+OTHER_NAMES = {
+    "bf16": "bf16_r cuda_r_16bf",
+    "fp16": "f16 half f16_r cuda_r_16f",
+    "tf32": "xf32 xf32_r",
+    "fp32": "f32 float float32 f32_r cuda_r_32f",
+    "int8": "s8 i8 i8_r cuda_r_8i",
+    "int32": "s32 i32 i32_r cuda_r_32i",
+    "e4m3": "f8_e4m3 fp8_e4m3 fe4m3 cuda_r_8f_e4m3",
+    "e5m2": "f8_e5m2 fp8_e5m2 fe5m2 cuda_r_8f_e5m2",
+}
+_OUR_NAMES = {row.numpy_name: ours for ours, row in FORMATS.items()} | {
+    name: ours for ours, names in OTHER_NAMES.items() for name in names.split()
+}
+
+
 class WeightBlock(NamedTuple):
     weights: int
     bytes: int
@@ -69,6 +86,13 @@ WEIGHT_BLOCKS = {
     name: WeightBlock(row.block, row.bytes) for name, row in FORMATS.items() if row.block > 1
 }
 WEIGHTS = (*WEIGHT_BLOCKS, *FP8_TYPES)
+
+
+def our_type(given: object) -> str:
+    """For a name, or for a type of NumPy, PyTorch or gguf. A name that is not known is kept."""
+    text = given.name if isinstance(given, IntEnum) else str(getattr(given, "__name__", given))
+    name = text.strip().lower().rpartition(".")[2]  # as in torch.bfloat16
+    return _OUR_NAMES.get(name, name or text)
 
 
 def out_dtypes_of(dtype: str) -> tuple[str, ...]:

@@ -97,9 +97,7 @@ class Problem:
             self._set(weights=None)
         if self.batch == 1:
             self._set(broadcast="none")
-        for extent in ("m", "n", "k", "batch"):
-            if not 1 <= (value := getattr(self, extent)) <= MAX_EXTENT:
-                raise InputError(f"{extent} is {value}; it must be from 1 to {MAX_EXTENT}")
+        self._require_extents()
         unset = [field for field in ("out_dtype", "epilogue") if not getattr(self, field)]
         for field in self.CHOICES:
             if field not in unset and (value := getattr(self, field)) is not None:
@@ -111,6 +109,11 @@ class Problem:
         for field, neutral in NEUTRAL.items():
             if field not in rules.options and getattr(self, field) != neutral:
                 raise InputError(is_for_other_ops(field))
+
+    def _require_extents(self) -> None:
+        for extent in ("m", "n", "k", "batch"):
+            if not 1 <= (value := getattr(self, extent)) <= MAX_EXTENT:
+                raise InputError(f"{extent} is {value}; it must be from 1 to {MAX_EXTENT}")
 
     def _set(self, **fields: object) -> None:
         for name, value in fields.items():
@@ -170,11 +173,18 @@ class Problem:
         return "-".join(parts)
 
 
+class StatedProblem(Problem):
+    """Has whatever extents a file gave it, so that it can be reported. It is never run."""
+
+    def _require_extents(self) -> None:
+        pass
+
+
 @dataclass(frozen=True)
 class RefusedProblem:
     """A problem from a file that asks for something we lack. It is reported as skipped."""
 
-    problem: Problem  # as much of it as can be said
+    problem: StatedProblem  # as much of it as can be said
     reason: str
 
 

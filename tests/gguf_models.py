@@ -15,13 +15,14 @@ TENSORS = {
 }
 
 
-def write_model(path, endianess=gguf.GGUFEndian.LITTLE):
-    writer = gguf.GGUFWriter(path, "llama", endianess=endianess)
+def write_model(path, endianess=gguf.GGUFEndian.LITTLE, tensors=TENSORS, causal=True, **splitting):
+    writer = gguf.GGUFWriter(path, "llama", endianess=endianess, **splitting)
+    writer.add_causal_attention(causal)
     writer.add_token_list(["a", "é", ""])
     writer.add_token_scores([0.0, 1.0, 2.0])
     writer.add_array("nested", [[1, 2], [3]])
     writer.add_bool("flag", True)
-    for name, (kind, *shape) in TENSORS.items():
+    for name, (kind, *shape) in tensors.items():
         data = np.zeros(gguf.quant_shape_to_byte_shape(shape, kind), np.uint8)
         writer.add_tensor(name, data, raw_dtype=kind)
     writer.write_header_to_file()

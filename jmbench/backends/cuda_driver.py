@@ -1,6 +1,7 @@
 """NVIDIA's driver, through cuda-bindings, with its errors raised."""
 
 import functools
+import warnings
 from typing import Any
 
 from jmbench.errors import JmbenchError, UnavailableError
@@ -28,8 +29,11 @@ def driver() -> Any:
         raise UnavailableError("no NVIDIA driver was found (libcuda.so.1)") from error
     if status:
         raise UnavailableError(f"the NVIDIA driver offers no device ({status.name})")
-    if bindings.cuDriverGetVersion()[1] < OLDEST_DRIVER:
+    if (release := bindings.cuDriverGetVersion()[1]) < OLDEST_DRIVER:
         raise UnavailableError(TOO_OLD)
+    if (major := release // 1000) < bindings.CUDA_VERSION // 1000:
+        advice = f"pip install 'cuda-bindings<{major + 1}'"
+        warnings.warn(f"cuda-bindings is newer than the NVIDIA driver; run: {advice}", stacklevel=1)
     return bindings
 
 

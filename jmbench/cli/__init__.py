@@ -1,6 +1,7 @@
 """The command line. Each command has a module of its own, which defines `command`."""
 
 import contextlib
+import functools
 import importlib
 import os
 import pkgutil
@@ -70,7 +71,8 @@ class _Terminated(BaseException):
 
 
 def main() -> None:
-    warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+    say_once = functools.cache(_say)  # a problem file is read more than once
+    warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # it was closed from the start
             setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115

@@ -1,23 +1,30 @@
 """What one problem and one value of each option mean to benchdnn's matmul driver."""
 
 import math
-import re
-import string
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from jmbench.dtypes import our_type
 from jmbench.errors import InputError
 from jmbench.problem import Epilogue
-from jmbench.problem_files.request import Request, Unsupported, input_types, our_type
-from jmbench.problem_files.source import case_name, extent, quoted
-
-DIMS = r"[0-9]+(?:x[0-9]+){1,11}"
-PROBLEM = re.compile(
-    rf'({DIMS}):({DIMS})(?::({DIMS}))?_?(?:n(?:"([^"]*)"|([^"]*)))?', re.IGNORECASE
+from jmbench.problem_files.benchdnn_terms import (
+    DIMS,
+    NEUTRAL,
+    Dims,
+    layout_letter,
+    left_over,
+    parse_dims,
+    parse_problem,
+    spelt,
 )
+from jmbench.problem_files.request import Request, Unsupported, input_types
+from jmbench.problem_files.source import extent
+
 FORMS = {
     "dt": (r"(\w+(:\w+:\w+)?)?", "one type or SRC:WEI:DST"),
     "bia-mask": (r"[0-9]{0,9}", "a whole number"),
+    "strides": (rf"(({DIMS})?:({DIMS})?:({DIMS})?)?", "SRC:WEI:DST, such as 16x1:8x1:"),
 }
 # Each post-op's epilogue, and the alpha that it must have for that.
 POST_OPS = {
@@ -28,68 +35,53 @@ POST_OPS = {
 }
 POST_OP_DEFAULTS = (0.0, 0.0, 1.0)  # alpha, beta and scale
 DEFAULT_BIAS_MASK = 2  # the second dimension
-# The values with which an option that we lack asks for nothing.
-NEUTRAL = ("", "::", "strict")
 
 
 @dataclass(frozen=True)
 class Shapes:
-    a: list[int]
-    b: list[int]
-    c: list[int]
+    a: Dims
+    b: Dims
+    c: Dims
     name: str | None
 
 
-def parse_shapes(word: str) -> Shapes:
-    if not (parts := PROBLEM.fullmatch(word)):
-        raise InputError(
-            f'{quoted(word)} is not a problem such as 8x64:64x32 or 2x8x4:2x4x6n"name"'
-        )
-    a, b, stated = (
-        [extent("a dimension", each, least=0) for each in re.findall("[0-9]+", dims or "")]
-        for dims in parts.group(1, 2, 3)
-    )
-    if len(a) != len(b) or a[-1] != b[-2]:
-        raise InputError(f"{parts[1]} and {parts[2]} differ in K or in their number of dimensions")
-    batches = list(zip(a[:-2], b[:-2], strict=True))
-    if any(x != y and 1 not in (x, y) for x, y in batches):
-        raise InputError(f"the batches of {parts[1]} and {parts[2]} do not broadcast")
-    c = [*(y if x == 1 else x for x, y in batches), a[-2], b[-1]]
-    if stated and stated != c:
-        raise InputError(f"{parts[1]} times {parts[2]} is {'x'.join(map(str, c))}, not {parts[3]}")
-    extent("the batch", str(math.prod(c[:-2])), least=0)
-    return Shapes(a, b, c, case_name(parts[4] or parts[5] or ""))
-
-
-def require_well_formed(option: str, values: list[str]) -> None:
-    pattern, wording = FORMS.get(option, (".*", ""))
-    for value in values:
-        if not re.fullmatch(pattern, value):
-            raise InputError(f"--{option} takes {wording}, not {quoted(value)}")
-
-
-def request(shapes: Shapes, options: dict[str, str]) -> Request:
+def request(word: str, options: dict[str, str]) -> Request:
     """Takes from `options` those that it knows; what is left is what we lack."""
+    grouped = options.pop("grouped", "")
+    shapes = _shapes(word, is_grouped=bool(grouped))
     *batches, m, n = shapes.c
-    rank = len(shapes.c)
-    extents = {"m": m, "n": n, "k": shapes.a[-1], "batch": math.prod(batches)}
-    refusals = ["it has a dimension of 0"] if 0 in extents.values() else []
-    fields: dict[str, Any] = {name: max(value, 1) for name, value in extents.items()}
+    fields: dict[str, Any] = {"m": m, "n": n, "k": shapes.a[-1], "batch": math.prod(batches)}
     bias_mask = int(options.pop("bia-mask", "") or DEFAULT_BIAS_MASK)
+    a, b, c = _orders(shapes, options)
     fields |= _types(options.pop("dt", "") or "f32", options.pop("attr-fpmath", ""))
     fields |= {
         "name": shapes.name,
         "broadcast": _broadcast(shapes),
-        "layout": _layout(options.pop("stag", ""), options.pop("wtag", ""), rank),
+        "layout": _layout(a, b),
         "bias": _bias(options.pop("bia-dt", ""), bias_mask, shapes.c),
         "epilogue": _epilogue(options.pop("attr-post-ops", "")),
     }
-    if _layout_letter(dtag := options.pop("dtag", ""), rank) != "n":
-        refusals.append(f"--dtag={dtag} is not row-major, as our C always is")
-    for name, value in options.items():
-        if value not in NEUTRAL:
-            refusals.append(f"--{name}={value} is not supported")
-    return Request(fields, refusals)
+    refusals = [f"grouped GEMM (--grouped={grouped}) is not supported"] if grouped else []
+    if c.letter != "n":
+        refusals.append(f"{c.option} is not row-major, as our C always is")
+    return Request(fields, refusals + left_over(options))
+
+
+def _shapes(word: str, is_grouped: bool) -> Shapes:
+    a, b, stated, name = parse_problem(word, '8x64:64x32 or 2x8x4:2x4x6n"name"')
+    if is_grouped:
+        b, stated = b[-len(a) :], []  # one group's; B or C has a dimension for the groups
+    if len(a) != len(b) or a[-1] != b[-2]:
+        raise InputError(f"{spelt(a)} and {spelt(b)} differ in K or in their number of dimensions")
+    hint = "; for attention, put --sdpa first" if stated and stated[-2] == b[-1] else ""
+    batches = list(zip(a[:-2], b[:-2], strict=True))
+    if any(x != y and 1 not in (x, y) for x, y in batches):
+        raise InputError(f"the batches of {spelt(a)} and {spelt(b)} do not broadcast{hint}")
+    c = [*(y if x == 1 else x for x, y in batches), a[-2], b[-1]]
+    if stated and stated != c:
+        raise InputError(f"{spelt(a)} times {spelt(b)} is {spelt(c)}, not {spelt(stated)}{hint}")
+    extent("the batch", str(math.prod(c[:-2])), least=0)
+    return Shapes(a, b, c, name)
 
 
 def _types(dt: str, fpmath: str) -> dict[str, str | Unsupported]:
@@ -107,26 +99,44 @@ def _broadcast(shapes: Shapes) -> str | Unsupported:
         return "none"
     if 1 in (math.prod(a), math.prod(b)):
         return "a" if math.prod(a) == 1 else "b"
-    pair = " and ".join("x".join(map(str, dims)) for dims in (a, b))
+    pair = f"{spelt(a)} and {spelt(b)}"
     return Unsupported(
         f"batches of {pair} broadcast in part; a batch can share only one whole A or B"
     )
 
 
-def _layout(stag: str, wtag: str, rank: int) -> str | Unsupported:
-    for option, tag in (("stag", stag), ("wtag", wtag)):
-        if not _layout_letter(tag, rank):
-            return Unsupported(f"--{option}={tag} is no plain or transposed {rank}D layout")
-    return _layout_letter(stag, rank) + _layout_letter(wtag, rank)
+class _Order(NamedTuple):
+    letter: str  # empty if it is neither plain nor transposed
+    option: str  # which asked for it
 
 
-def _layout_letter(tag: str, rank: int) -> str:
-    """A tag lists the dimensions from the outermost; its x stands for those it does not name."""
-    plain = string.ascii_lowercase[:rank]
-    order = tag.replace("x", "".join(letter for letter in plain if letter not in tag))
-    if tag in ("", "any") or order == plain:
-        return "n"
-    return "t" if order == plain[:-2] + plain[-1] + plain[-2] else ""
+def _orders(shapes: Shapes, options: dict[str, str]) -> Iterator[_Order]:
+    """Of A, B and C."""
+    every = options.pop("strides", "") or "::"
+    tensors = {"stag": shapes.a, "wtag": shapes.b, "dtag": shapes.c}
+    for (option, dims), strides in zip(tensors.items(), every.split(":"), strict=True):
+        tag = options.pop(option, "")
+        if strides:
+            yield _Order(_letter_of_strides(dims, parse_dims(strides)), f"--strides={every}")
+        else:
+            yield _Order(layout_letter(tag, len(dims)), f"--{option}={tag}")
+
+
+def _letter_of_strides(dims: Dims, strides: Dims) -> str:
+    *batches, rows, columns = dims
+    of_batches = [math.prod(dims[axis + 1 :]) for axis in range(len(batches))]
+    for letter, last in (("n", [columns, 1]), ("t", [1, rows])):
+        steps = zip(dims, strides, of_batches + last, strict=False)
+        if len(strides) == len(dims) and all(size == 1 or x == y for size, x, y in steps):
+            return letter
+    return ""
+
+
+def _layout(a: _Order, b: _Order) -> str | Unsupported:
+    for order in (a, b):
+        if not order.letter:
+            return Unsupported(f"{order.option} is no dense layout, plain or transposed")
+    return a.letter + b.letter
 
 
 def _bias(dtype: str, mask: int, c: list[int]) -> bool | Unsupported:

@@ -4,21 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from jmbench.dtypes import FP8_TYPES, WEIGHT_BLOCKS
+from jmbench.dtypes import FP8_TYPES, WEIGHT_BLOCKS, our_type
 from jmbench.errors import InputError
-from jmbench.problem import Problem, RefusedProblem
+from jmbench.problem import Problem, RefusedProblem, StatedProblem
 
-MAY_BE_UNSUPPORTED = (*Problem.CHOICES, "bias")
-# Other tools' names for our types.
-TYPE_NAMES = {
-    **dict.fromkeys(("f32", "float32", "float"), "fp32"),
-    **dict.fromkeys(("f16", "float16", "half"), "fp16"),
-    **dict.fromkeys(("s8", "i8"), "int8"),
-    **dict.fromkeys(("s32", "i32"), "int32"),
-    **dict.fromkeys(("f8_e4m3", "float8_e4m3fn"), "e4m3"),
-    **dict.fromkeys(("f8_e5m2", "float8_e5m2"), "e5m2"),
-    "bfloat16": "bf16",
-}
+MAY_BE_UNSUPPORTED = (*Problem.CHOICES, "bias", "heads", "causal")
 
 
 @dataclass(frozen=True)
@@ -32,10 +22,6 @@ class Unsupported:
 class Request:
     fields: dict[str, Any]  # Problem's keywords, as far as the file gives them
     refusals: list[str] = field(default_factory=list)  # reasons that no option of ours removes
-
-
-def our_type(name: str) -> str:
-    return TYPE_NAMES.get(name.lower(), name.lower())
 
 
 def input_types(a: str, b: str) -> dict[str, str | Unsupported]:
@@ -71,23 +57,23 @@ def to_problem(request: Request, overrides: Mapping[str, Any]) -> Problem | Refu
 
     # Fields are added one at a time, so that a refused problem keeps all that can be said of it.
     accepted = {name: value for name, value in fields.items() if name not in MAY_BE_UNSUPPORTED}
-    reasons = []
+    reasons = list(filter(None, [_objection(accepted)]))  # to an extent
     for name in filter(fields.__contains__, MAY_BE_UNSUPPORTED):
         if name == "out_dtype" and "dtype" in fields and "dtype" not in accepted:
             continue  # it cannot be judged without the input's type
-        if reason := _objection({**accepted, name: fields[name]}):
+        if reason := _objection({**accepted, name: fields[name]}, StatedProblem):
             reasons.append(reason)
         else:
             accepted[name] = fields[name]
-    return RefusedProblem(Problem(**accepted), "; ".join([*reasons, *request.refusals]))
+    return RefusedProblem(StatedProblem(**accepted), "; ".join([*reasons, *request.refusals]))
 
 
-def _objection(fields: dict[str, Any]) -> str | None:
+def _objection(fields: dict[str, Any], kind: type[Problem] = Problem) -> str | None:
     for value in fields.values():
         if isinstance(value, Unsupported):
             return value.reason
     try:
-        Problem(**fields)
+        kind(**fields)
     except InputError as error:
         return str(error)
     return None

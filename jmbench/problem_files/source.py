@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jmbench.errors import InputError
-from jmbench.problem import MAX_EXTENT
+from jmbench.problem_files import foreign
 
 MAX_BYTES = 8 << 20
 LONGEST_QUOTE = 80
@@ -31,6 +31,12 @@ class Source:
                 data = file.read(MAX_BYTES + 1)
         except (OSError, ValueError) as error:
             raise unreadable(path, error) from error
+        if hint := foreign.what_it_is(data):
+            raise InputError(f"{path} is {hint}")
+        return cls.of(path, data)
+
+    @classmethod
+    def of(cls, path: Path, data: bytes) -> "Source":
         if len(data) > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, the most for a problem file")
         text = data.decode(json.detect_encoding(data), errors="replace")
@@ -62,9 +68,10 @@ def quoted(text: str, longest: int = LONGEST_QUOTE) -> str:
 
 
 def extent(what: str, text: str, least: int = 1) -> int:
-    if not re.fullmatch(r"\+?[0-9]{1,18}", text) or not least <= int(text) <= MAX_EXTENT:
+    """One that is too large for a kernel is no fault of the file's: only its case is skipped."""
+    if not re.fullmatch(r"\+?[0-9]{1,18}", text) or int(text) < least:
         raise InputError(
-            f"{what} is {quoted(text)}; it must be a whole number from {least} to {MAX_EXTENT}"
+            f"{what} is {quoted(text)}; it must be a whole number from {least}, of up to 18 digits"
         )
     return int(text)
 

@@ -2,7 +2,10 @@
 
 import contextlib
 
+import numpy as np
+
 from jmbench.contender import Array
+from jmbench.dtypes import numpy_type
 from jmbench.errors import JmbenchError
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import plan
@@ -16,6 +19,8 @@ from jmbench.workloads.arrays import ArrayCall
 
 def run_once(call: ArrayCall, options: Options) -> Array:
     problem, target = call.problem, find_targets(options)[0]
+    if 0 in call.result_shape:
+        return np.empty(call.result_shape, numpy_type(problem.out_dtype))
     memory.require_room_for_operands(problem, target.device)
     choices = choose(problem, target, options.kernel, Tuning())
     choice = next((c for c in choices if not plan(c, problem, target).refusal), choices[0])

@@ -5,12 +5,12 @@ import functools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from enum import IntEnum
 from typing import Any, Self, TypeVar
 
 from jmbench.backends.device import Tile
 from jmbench.backends.discovery import USM_KINDS
-from jmbench.dtypes import DTYPES
+from jmbench.dtypes import DTYPES, our_type
 from jmbench.errors import InputError
 from jmbench.kernels.families import FAMILIES
 from jmbench.problem import OPS, Problem, Shape, require_choice, rules_of
@@ -34,12 +34,11 @@ class AskedBlocking:
 # Each of these parsers takes an option's name and its value as given.
 
 
-def _flag(option: str, value: object) -> bool:
-    return bool(value)
+_flag = parsing.switch
 
 
 def _optional_flag(option: str, value: object) -> bool | None:
-    return None if value is None else bool(value)
+    return None if value is None else _flag(option, value)
 
 
 def _optional_count(option: str, value: object) -> int | None:
@@ -66,10 +65,16 @@ def _names(option: str, value: object, choices: Sequence[str] = ()) -> list[str]
 
 def _problem_values(option: str, value: object) -> list[str]:
     names = parsing.names(value)
+    if option in ("dtype", "out-dtype", "weights"):
+        names = list(dict.fromkeys(map(our_type, names)))
     for name in names:
         if option != "weights" or name not in DTYPES:  # A's own type asks for a plain B
             Problem.require_known(option.replace("-", "_"), name)
     return names
+
+
+def _texts(option: str, value: object) -> list[str]:
+    return [str(item) for item in value] if isinstance(value, list) else []
 
 
 def _shapes(option: str, value: object) -> list[Shape]:
@@ -105,6 +110,8 @@ class Options:
     shape: Sequence[Shape] = _option(_shapes)
     batch: Sequence[int] = _option(parsing.numbers)
     problems: Sequence[str] = _option(parsing.paths)
+    # DataFrames that were given as `problems`, as CSV, so that a result file can keep them.
+    problem_tables: Sequence[str] = _option(_texts)
     suite: Sequence[str] = _option(_names)
     op: Sequence[str] = _option(_problem_values)
     dtype: Sequence[str] = _option(_problem_values)
@@ -199,4 +206,8 @@ def _plain(value: object) -> object:
         if isinstance(value, range):
             parsing.require_within_limit(len(value))
         return [_plain(item) for item in value]
-    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
+    if isinstance(value, type | IntEnum) or type(value).__name__.lower().endswith("dtype"):
+        return our_type(value)
+    if hasattr(value, "item"):  # a scalar of NumPy's
+        return value.item()
+    return value

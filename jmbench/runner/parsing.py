@@ -40,6 +40,17 @@ def paths(option: str, value: object) -> list[str]:
     return [] if (one := path(option, value)) is None else [one]
 
 
+def switch(option: str, value: object) -> bool:
+    """Python takes "false" for true, so text that does not plainly mean true is refused."""
+    if isinstance(value, str) and value.lower() in ("true", "yes", "on", "1"):
+        return True
+    if value is None or isinstance(value, Real) or getattr(value, "ndim", None) == 0:
+        return bool(value)
+    if isinstance(value, str) and not value:
+        return False
+    raise InputError(f"{option.replace('-', '_')} takes True or False, not {value!r:.40}")
+
+
 def whole_number(option: str, value: Any, least: int = 1) -> int:
     if not re.fullmatch(r"[+-]?[0-9]{1,18}", str(value).strip()):
         raise InputError(f"--{option} takes a whole number, not {value!r}")

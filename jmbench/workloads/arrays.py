@@ -16,7 +16,7 @@ ARRAY_TYPES = {str(FORMATS[dtype].numpy_name): dtype for dtype in DTYPES if dtyp
 
 @dataclass(frozen=True)
 class ArrayCall:
-    problem: Problem
+    problem: Problem  # with 1 for any extent of 0
     # Called only once it is known that there is room and a kernel for them.
     make_operands: Callable[[], Operands]
     result_shape: tuple[int, ...]
@@ -32,7 +32,7 @@ def rounded(x: Array, dtype: str) -> Array:
         converts_fp8 = x.dtype != numpy_type(dtype) and (dtype in FP8_TYPES or x.itemsize == 1)
         source = x.astype(np.float32) if converts_fp8 else x
         result = rounded_to(source, dtype)
-        if dtype == "int8":
+        if dtype in ("int8", "int32"):
             fits = np.array_equal(source, result)
         else:  # an overflow would be NaN in e4m3
             fits = not converts_fp8 or np.array_equal(np.isfinite(source), np.isfinite(result))

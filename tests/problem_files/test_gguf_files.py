@@ -45,6 +45,36 @@ def test_weights_on_the_command_line_replace_the_models(model):
     assert "blocks of 32" in too_short.reason
 
 
+@pytest.mark.parametrize("small_first_shard", [False, True])
+def test_a_split_model_is_read_whole_from_any_of_its_files(model, tmp_path, small_first_shard):
+    write_model(tmp_path / "m.gguf", split_max_tensors=3, small_first_shard=small_first_shard)
+    first, *_, last = parts = sorted(tmp_path.iterdir())
+    assert [listed(part) for part in parts] == [listed(model)] * len(parts)
+    with pytest.raises(InputError, match=f"one of {len(parts)} files, which need names like"):
+        listed(last.rename(tmp_path / "renamed.gguf"))
+    with pytest.raises(InputError, match=f"cannot read .*{last.name}"):
+        listed(first)
+
+
+@pytest.mark.parametrize(
+    ("more", "causal", "multiplied"),
+    [
+        ([], True, ["token_embd.weight"]),
+        (["output.weight"], True, ["output.weight"]),
+        ([], False, []),
+    ],
+)
+def test_only_matrices_that_are_multiplied_become_problems(tmp_path, more, causal, multiplied):
+    weights = ["blk.0.ssm_out.weight", "blk.0.shortconv.in_proj.weight"]
+    others = """token_embd.weight blk.0.ffn_up_exps.bias blk.0.ssm_conv1d.weight blk.0.ssm_a
+        position_embd.weight token_types.weight blk.0.attn_q_norm.weight enc.blk.0.attn_rel_b.weight
+        blk.0.shortconv.conv.weight"""
+    names = [*weights, *others.split(), *more]
+    tensors = {name: (Ggml.F32, 2 + number, 4) for number, name in enumerate(names)}
+    path = write_model(tmp_path / "m.gguf", tensors=tensors, causal=causal)
+    assert [problem.name for problem in listed(path, tokens=1)] == weights + multiplied
+
+
 def test_block_sizes_are_ggmls():
     for name in WEIGHT_BLOCKS.keys() - {"mxfp8"}:
         assert WEIGHT_BLOCKS[name] == gguf.GGML_QUANT_SIZES[Ggml[name.upper()]]

@@ -25,18 +25,6 @@ SAVED_AS = st.tuples(
 TLA = "PvcGemmBF16BF16FP32_RCR_5"
 
 
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("files") / "My, Shapes"
-
-    def read(text, saved_as=("\n", "utf-8"), **options):
-        newline, encoding = saved_as
-        path.write_bytes(text.replace("\n", newline).encode(encoding))
-        return list_problems(Options.from_keywords({"problems": path, **options}))
-
-    return read
-
-
 def plain(m, n, k, **fields):
     return Problem(m, n, k, **{"dtype": "fp32", "epilogue": "none", **fields})
 
@@ -90,13 +78,26 @@ PIECES = (
     *("m", "n", "k", ",", ";", '"', "\n", "\n", " ", " ", "#", "\\", "0", "8", "9" * 30, "x", ":"),
     *("m,n,k\n", "8x4:4x2", "--dt=", "--stag=", "--bia-dt=f32 ", "--bia_mask=", "--reset", "\0"),
     *("--attr-post-ops=", "relu:", "nan", "1e9", f"{TLA} ", "--m=", "--alpha=", "\u00b2", "-"),
+    *(
+        "--sdpa ",
+        "--match=",
+        "(",
+        "[",
+        "*",
+        "--strides=",
+        "--grouped=1 ",
+        "0x4:4x0:0x4",
+        "T",
+        "row",
+    ),
 )
 
 
 @pytest.mark.filterwarnings("ignore")
 @settings(max_examples=300)
 @given(
-    st.sampled_from(["", "m,n,k\n", "8x4:4x2 ", f"{TLA} --l=1 "]), st.lists(st.sampled_from(PIECES))
+    st.sampled_from(["", "m,n,k\n", "m,n,k,transa,H,A\n8,8,8,", "8x4:4x2 ", f"{TLA} --l=1 "]),
+    st.lists(st.sampled_from(PIECES)),
 )
 def test_any_text_is_read_or_refused_in_one_line_that_names_the_file(read, start, pieces):
     try:
@@ -126,6 +127,20 @@ def test_any_text_is_read_or_refused_in_one_line_that_names_the_file(read, start
             f"{TLA} --bm_name=q --alpha=1 --beta=0",
             [plain(5120, 4096, 4096, dtype="bf16", layout="nt", name="q")],
         ),
+        ("--strides=4x1:1x4:2x1 8x4:4x2", [plain(8, 2, 4, layout="nt")]),
+        (
+            "--strides=32x1x8:99x2x1: 3x8x4:1x4x2",
+            [plain(8, 2, 4, batch=3, layout="tn", broadcast="b")],
+        ),
+        (
+            '--match=.*Keep+ 8x4:4x2n"Keep+" 8x4:4x2n"keep+" 8x4:4x2n"Keep" --reset 1x1:1x1',
+            [plain(8, 2, 4, name="Keep+"), plain(1, 1, 1)],
+        ),
+        (r"--match=wtag=\(ba\|x\) --wtag=ab,ba 8x4:4x2", [plain(8, 2, 4, layout="nt")]),
+        (
+            f"{TLA}_silu --bm_name=q --m=8 --n=2 --k=4",
+            [Problem(8, 2, 4, layout="nt", epilogue="silu", name="q")],
+        ),
         ("K,M,N,Name\n4,8,2,--m=1\n#1,1,1\nk,m,n,name\n", [Problem(8, 2, 4, name="--m=1")]),
         ('m,n,k,dtype\n"32,000",1.024,16.0,BFloat16', [Problem(32000, 1024, 16)]),
         ("m,n,k,name\n1,2,3,e\u0301", [Problem(1, 2, 3, name="\u00e9")]),
@@ -152,14 +167,14 @@ def test_what_a_file_means(read, text, expected):
         ("2x1x8x4:1x3x4x2", "2x1 and 1x3", {"broadcast": "none"}),
         ("--dtag=ba 8x4:4x2", "--dtag=ba", None),
         ("--attr-scales=src:common:2 8x4:4x2", "--attr-scales", None),
-        ("--strides=8x1:: 8x4:4x2", "--strides", None),
-        ("0x4:4x2", "dimension of 0", None),
+        ("--strides=8x1:: 8x4:4x2", "--strides", {"layout": "nn"}),
+        ("--strides=::1x8 8x4:4x2", "not row-major", None),
         ("PvcGemmFP16U4FP16F16FP16S4_RCR_1 --m=8", "FP16U4", {"dtype": "fp16"}),
         (f"{TLA}_mul --m=8", "mul", {"epilogue": "none"}),
         ("PvcGemmBF16BF16FP32_RRC_1 --m=8", "column-major", None),
         (f"{TLA} --m=8 --beta=1", "--beta=1", None),
         (f"{TLA} --k=8 --mm=8", "--mm=8", None),
-        ("PvcFMHABF16BF16FP32_RCR_h64 --bm_name=a", "does not name a GEMM", None),
+        ("PvcConvBF16BF16FP32_RCR_h64 --bm_name=a", "does not name a GEMM", None),
         ("m,n,k,epilogue\n8,2,4,tanh", "'tanh'", {"epilogue": "none"}),
     ],
 )
@@ -168,6 +183,49 @@ def test_what_we_lack_is_refused_unless_an_option_replaces_it(read, text, reason
     assert isinstance(refused, RefusedProblem) and reason in refused.reason
     (overridden,) = read(text, **cure or {"dtype": "bf16", "layout": "nn", "epilogue": "none"})
     assert isinstance(overridden, Problem if cure else RefusedProblem)
+
+
+@pytest.mark.parametrize(
+    ("case", "shape", "reason"),
+    [
+        ("--grouped=0:2:3+5 8x4:2x4x6", "8x6x4", "grouped GEMM"),
+        ("--grouped=1:2:1+3 8x4:4x6", "8x6x4", "grouped GEMM"),
+        ("1x1:1x3000000000", "1x3000000000x1", "n is 3000000000"),
+        ("99999x99999x8x4:1x1x4x2", "9999800001*8x2x4", "batch is 9999800001"),
+        ("0x4:4x2", "0x2x4", "m is 0"),
+    ],
+)
+def test_one_case_that_we_lack_keeps_its_shape_and_spares_the_rest(read, case, shape, reason):
+    refused, kept = read(f"{case} --reset 8x4:4x2")
+    assert (refused.problem.shape, kept) == (shape, plain(8, 2, 4))
+    assert reason in refused.reason
+
+
+def test_the_problems_of_another_driver_are_left_out_with_a_warning(read):
+    with pytest.warns(UserWarning, match="ignoring benchdnn's --conv problems"):
+        assert read("--conv --dt=f16 mb1ic8\n--matmul 8x4:4x2") == [plain(8, 2, 4)]
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        (
+            "loading\nonednn_verbose,v1,primitive,exec,cpu,matmul,,,,,8x4:4x2,0.1",
+            "verbose_converter",
+        ),
+        ("MKL_VERBOSE SGEMM(N,N,8,2,4)", "an MKL_VERBOSE log"),
+        ("hipblaslt-bench --api_method c -m 8 -n 2 -k 4", "the CSV table that they print"),
+        ('{"schema": 1, "results": []}', "export --format csv"),
+        ('{\n  "hidden_size": 8,\n  "model_type": "llama"\n}', "a model's configuration"),
+        ('[{"m": 8, "n": 2, "k": 4}]', "is JSON"),
+        ('\x10\0\0\0\0\0\0\0{"__metadata__"', "safetensors"),
+        ("PK\3\4", "save the table as CSV"),
+        ("#include <sycl/sycl.hpp>", "--kernel-file"),
+    ],
+)
+def test_a_kind_of_file_that_we_know_and_do_not_read_gets_a_hint(read, text, hint):
+    with pytest.raises(InputError, match=hint):
+        read(text)
 
 
 def test_options_override_the_file_and_drop_no_case(read):
@@ -185,9 +243,10 @@ def test_options_override_the_file_and_drop_no_case(read):
         ("8x4:4x2\n\n8x4:5x2", "line 3: 8x4 and 5x2 differ in K"),
         ("8x4:4x2\n8x4:4x2:8x3", "line 2: 8x4 times 4x2 is 8x2"),
         ("2x8x4:3x4x2", "line 1: the batches"),
-        ("99999x99999x8x4:1x1x4x2", "line 1: the batch is"),
+        ("9999999999x9999999999x8x4:1x1x4x2", "line 1: the batch is"),
+        ("--match=[ 8x4:4x2", "line 1: --match='[' is no regular expression"),
         ("8x4:4x2\nmb1ic8", "line 2: 'mb1ic8' is not a problem"),
-        ("--conv 8x4:4x2", "line 1: '--conv' is not an option"),
+        ("--matmull 8x4:4x2", "line 1: '--matmull' is not an option"),
         ("--dt=f32:f32 8x4:4x2", "line 1: --dt takes one type"),
         ("\n--batch=missing", "line 2: there is no file 'missing'"),
         ("--batch='My,", "line 1: there is no file"),

@@ -21,6 +21,7 @@ Status = enum.IntEnum(
 def install_driver(monkeypatch):
     def install(**functions):
         working = {
+            "CUDA_VERSION": 13000,
             "cuInit": lambda flags: (Status.CUDA_SUCCESS,),
             "cuDriverGetVersion": lambda: (Status.CUDA_SUCCESS, 13000),
         }
@@ -50,6 +51,18 @@ def test_an_unfit_driver_is_named_in_one_line(install_driver, functions, complai
     with pytest.raises(UnavailableError, match=complaint) as caught:
         cuda_driver.call("cuModuleLoadData", b"")
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("bindings", "release", "advice"),
+    [(13000, 12040, ["pip install 'cuda-bindings<13'"]), (12090, 12000, []), (12090, 13000, [])],
+)
+def test_bindings_too_new_for_the_driver_say_what_to_install(
+    install_driver, recwarn, bindings, release, advice
+):
+    install_driver(CUDA_VERSION=bindings, cuDriverGetVersion=lambda: (Status(0), release))
+    cuda_driver.driver()
+    assert [str(each.message).partition("run: ")[2] for each in recwarn] == advice
 
 
 def test_a_missing_extra_is_named(install_driver, monkeypatch):

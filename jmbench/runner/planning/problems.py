@@ -10,6 +10,7 @@ from jmbench.errors import InputError, UnavailableError
 from jmbench.problem import DEFAULT_OP, OPS, Problem, RefusedProblem, is_for_other_ops, rules_of
 from jmbench.problem_files import gguf_model, read_problems, suite_path
 from jmbench.problem_files.request import with_defaults
+from jmbench.problem_files.source import Source
 from jmbench.runner import parsing
 from jmbench.runner.options import Options
 
@@ -18,16 +19,18 @@ def list_problems(
     options: Options, defaults: Mapping[str, Any] | None = None
 ) -> list[Problem | RefusedProblem]:
     """`defaults` are for the fields that neither an option nor a file sets."""
-    files: list[str | Path] = [*options.problems, *map(suite_path, options.suite)]
-    if options.tokens and not any(gguf_model.recognises(Path(path)) for path in files):
+    paths = [*map(Path, options.problems), *map(suite_path, options.suite)]
+    frames = [Source.of(Path("the DataFrame"), text.encode()) for text in options.problem_tables]
+    files: list[Path | Source] = [*paths, *frames]
+    if options.tokens and not any(map(gguf_model.recognises, paths)):
         raise InputError("--tokens is for a GGUF file, given with --problems")
     overrides = _overrides(options)
     shapes = _shapes(options, wants_default=not files)
     parsing.require_within_limit(len(shapes) * len(overrides))
 
     problems: list[Problem | RefusedProblem] = [*_multiplied_out(shapes, overrides, defaults or {})]
-    for path in files:
-        for problem in read_problems(path, overrides, options.tokens, defaults):
+    for file in files:
+        for problem in read_problems(file, overrides, options.tokens, defaults):
             problems.append(problem)
             parsing.require_within_limit(len(problems))
     return problems

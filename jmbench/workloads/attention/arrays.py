@@ -12,14 +12,14 @@ def attention_call(q: Array, k: Array, v: Array, causal: bool, dtype: str | None
     _require_shapes(q, k, v)
     *leading, queries, head_size = q.shape
     problem = Problem(
-        queries,
-        k.shape[-2],
-        head_size,
-        math.prod(leading),
+        max(queries, 1),
+        max(k.shape[-2], 1),
+        max(head_size, 1),
+        max(math.prod(leading), 1),
         dtype=dtype or _operand_type(q, k, v),
         op="attention",
-        heads=leading[-1] if leading else 1,
-        causal=bool(causal),
+        heads=leading[-1] if leading and q.size else 1,
+        causal=causal,
     )
 
     def stacked(x: Array) -> Array:
@@ -37,8 +37,8 @@ def _require_shapes(q: Array, k: Array, v: Array) -> None:
         fault = "their batches or heads differ"
     elif q.shape[-1] != k.shape[-1]:
         fault = "their head sizes differ"
-    elif not q.size or not k.size:
-        fault = "none may be empty"
+    elif q.size and not k.size:
+        fault = "a softmax needs at least one key"
     else:
         return
     raise InputError(

@@ -5,6 +5,7 @@ With `causal`, query i sees keys 0 to i.
 """
 
 from jmbench.dtypes import DTYPES
+from jmbench.errors import InputError
 from jmbench.problem import Extents, Problem, Rules, Shape, require_choice
 
 # As in Stable Diffusion XL. `--size` sets the length alone.
@@ -14,6 +15,8 @@ OPERAND_TYPES = tuple(dtype for dtype in DTYPES if dtype != "int8")
 
 def settle(problem: Problem) -> dict[str, str]:
     require_choice("dtype for attention", problem.dtype, OPERAND_TYPES)
+    if problem.batch % max(problem.heads, 1):
+        raise InputError(f"a batch of {problem.batch} is not whole sets of {problem.heads} heads")
     return {}
 
 

@@ -6,14 +6,12 @@ import math
 import numpy as np
 
 from jmbench.contender import Array, Operands
-from jmbench.dtypes import (
-    FP8_TYPES,
-    WEIGHT_BLOCKS,
-    accumulator_type,
-)
+from jmbench.dtypes import DTYPES, FORMATS, FP8_TYPES, WEIGHT_BLOCKS
 from jmbench.errors import InputError
 from jmbench.problem import Problem
 from jmbench.workloads.arrays import ARRAY_TYPES, ArrayCall, rounded
+
+INT32 = np.iinfo(np.int32)
 
 
 def gemm_call(
@@ -38,12 +36,16 @@ def gemm_call(
         raise InputError(f"bias has shape {bias.shape}; it needs one value per column, ({n},)")
     if bias is not None and dtype == "int8" and bias.dtype.kind not in "iu":
         raise InputError(f"an int8 product takes an integer bias, not {bias.dtype}")
+    if k == 0:  # a sum of zeros is the same, and a kernel can add the bias and activate it
+        k, block_bytes = FORMATS[b_format].block, FORMATS[b_format].bytes
+        a = np.zeros((*a.shape[:-1], k), a.dtype)
+        b = np.zeros((*b.shape[:-2], *((n, block_bytes) if is_packed else (k, n))), b.dtype)
 
     problem = Problem(
-        m,
-        n,
+        max(m, 1),
+        max(n, 1),
         k,
-        batch,
+        max(batch, 1),
         dtype=dtype,
         weights=b_format,
         layout="".join("t" if _is_transposed(x) else "n" for x in (a, b)),
@@ -60,21 +62,34 @@ def gemm_call(
 
     def operands() -> Operands:
         given_b = stacked(b if is_packed else rounded(b, b_format), problem.b_batch)
-        return Operands(
+        made = Operands(
             stacked(rounded(a, dtype), problem.a_batch),
             given_b,  # a kernel does not look at this if there are packed bytes
-            None if bias is None else bias.astype(accumulator_type(dtype)),
+            None if bias is None else rounded(bias, FORMATS[dtype].accumulator),
             packed=given_b if is_packed else None,
             scales=tensor_scales,
         )
+        if dtype == "int8":
+            _require_sums_within_int32(made)
+        return made
 
     return ArrayCall(problem, operands, (*batch_shape, m, n))
+
+
+def _require_sums_within_int32(operands: Operands) -> None:
+    """A kernel's sums would wrap. Only a very long K or a huge bias needs the product to tell."""
+    bias = np.zeros(1) if operands.bias is None else operands.bias.astype(np.float64)
+    if operands.a.shape[-1] * 128 * 128 + np.abs(bias).max() > INT32.max:
+        sums = operands.a.astype(np.float64) @ operands.b.astype(np.float64) + bias
+        for extreme in (sums.min(), sums.max()):
+            if not INT32.min <= extreme <= INT32.max:
+                raise InputError(f"a sum of this int8 product is {extreme:.0f}, beyond int32")
 
 
 def _operand_types(a: Array, b: Array, dtype: str | None, weights: str | None) -> tuple[str, str]:
     """A's type and B's format: what was asked for, or else what the arrays hold."""
     for field, value in (("dtype", dtype), ("weights", weights)):
-        if value:
+        if value and value not in DTYPES:  # as weights, A's own type asks for a plain B
             Problem.require_known(field, value)
     a_type, b_type = (ARRAY_TYPES.get(x.dtype.name) for x in (a, b))
     if weights in WEIGHT_BLOCKS:
@@ -106,7 +121,7 @@ def _decoded_shape(a: Array, packed: Array, weights: str) -> tuple[int, ...]:
             f"a is {a.shape} and b is {packed.dtype}, {packed.shape}"
         )
     k, (*batch_shape, n, row_bytes) = a.shape[-1], packed.shape
-    Problem(1, 1, k, weights=weights)  # which refuses a K that is not whole blocks
+    Problem(1, 1, k or block.weights, weights=weights)  # which refuses a K that is not whole blocks
     if row_bytes != (needed := k // block.weights * block.bytes):
         raise InputError(
             f"a row of b has {row_bytes} bytes; {k} weights of {weights} take {needed}, "

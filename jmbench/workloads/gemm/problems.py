@@ -13,6 +13,8 @@ INTEGER_EPILOGUES = sorted(epilogue.value for epilogue in Epilogue if epilogue.i
 
 
 def settle(problem: Problem) -> dict[str, str]:
+    if problem.heads != 1:
+        raise InputError("heads are for --op attention")
     dtype, is_integer = problem.dtype, problem.dtype == "int8"
     out_dtype = problem.out_dtype or out_dtypes_of(dtype)[0]
     require_choice(f"out-dtype for {dtype}", out_dtype, out_dtypes_of(dtype))

@@ -70,7 +70,7 @@ def test_extreme_values(emulate):
         (((1, 2, 5, 64), (1, 2, 6, 64), (1, 2, 7, 64)), "k and v differ"),
         (((1, 4, 5, 64), (1, 2, 6, 64), (1, 2, 6, 64)), "batches or heads differ"),
         (((5, 64), (6, 128), (6, 128)), "head sizes differ"),
-        (((5, 64), (0, 64), (0, 64)), "empty"),
+        (((5, 64), (0, 64), (0, 64)), "at least one key"),
     ],
 )
 def test_bad_shapes(shapes, says):
