@@ -1,7 +1,7 @@
 """Writes catalogue.json, through which kernels can be listed and inspected without a device.
 
-describe MODULE LIBRARY SAVED_CODE OUT   asks one library for its kernels, and keeps their code
-join OUT TOOLCHAIN FLAGS DESCRIPTION...  gathers those answers
+describe MODULE LIBRARY SAVED_CODE OUT            asks a library for its kernels; keeps their code
+join OUT TOOLCHAIN FLAGS DEFERRED DESCRIPTION...  gathers those answers
 """
 
 import importlib
@@ -24,11 +24,15 @@ def describe(module: str, library: str, saved_code: str, out: str) -> None:
     Path(out).write_text(json.dumps(kernels))
 
 
-def join(out: str, toolchain: str, flags: str, *descriptions: str) -> None:
+def join(out: str, toolchain: str, flags: str, deferred: str, *descriptions: str) -> None:
+    links = Path(out).with_name("deferred")
+    shutil.rmtree(links, ignore_errors=True)  # they lead to builds of the earlier sources
+    libraries = json.loads(Path(deferred).read_text())
     catalogue = {
         "build": {**json.loads(Path(toolchain).read_text()), "kernel_flags": flags},
         "commit": _commit(),
         "kernels": [each for path in descriptions for each in json.loads(Path(path).read_text())],
+        "deferred": [{**each, "link": str(links / each["name"])} for each in libraries],
     }
     Path(out).write_text(json.dumps(catalogue, indent=1))
 

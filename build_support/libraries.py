@@ -1,8 +1,9 @@
 """Writes a translation unit for each library of sycl_src/instances/libraries.toml, for CMake.
 
-usage: libraries.py FOLDER TOOLCHAIN_JSON
+usage: libraries.py FOLDER TOOLCHAIN_JSON DEFER
 
-JMBENCH_FAMILIES and JMBENCH_KERNELS narrow what goes into them.
+JMBENCH_FAMILIES and JMBENCH_KERNELS narrow what goes into them. Without those, a DEFER of ON leaves
+each library that this CPU does not run to jmbench/kernels/deferred.py.
 """
 
 import fnmatch
@@ -14,8 +15,8 @@ import sys
 import tempfile
 import tomllib
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -25,6 +26,8 @@ from jmbench.toolchain.units import includes, target_tiles  # noqa: E402
 
 SOURCES = ROOT / "sycl_src"
 SPIRV = "spirv"
+# The libraries for CPUs, and the flag in /proc/cpuinfo that each needs. GPUs use `simd` too.
+CPU_FLAGS = {"simd": "sse2", "simd_avx512_bf16": "avx512_bf16", "amx": "amx_tile"}
 
 
 @dataclass(frozen=True)
@@ -142,7 +145,14 @@ def _words_in(variable: str) -> list[str]:
     return os.environ.get(variable, "").replace(",", " ").split()
 
 
-def main(folder: Path, toolchain: Path) -> None:
+def deferrable(libraries: Iterable[Library], cpu_flags: Sequence[str]) -> list[Library]:
+    """None of those that were asked for by name."""
+    if _words_in("JMBENCH_FAMILIES") or _words_in("JMBENCH_KERNELS"):
+        return []
+    return [each for each in libraries if CPU_FLAGS.get(each.name) not in cpu_flags]
+
+
+def main(folder: Path, toolchain: Path, defers: bool) -> None:
     contents: dict[Library, list[Part]] = defaultdict(list)
     for part in chosen_parts(json.loads(toolchain.read_text())):
         contents[part.library].append(part)
@@ -151,9 +161,12 @@ def main(folder: Path, toolchain: Path) -> None:
         unit, text = folder / f"{library.name}.cpp", unit_text(library, parts)
         if not unit.exists() or unit.read_text() != text:  # or it would be compiled again
             unit.write_text(text)
-    lines = (f"list(APPEND JM_LIBRARIES_{each.code} {each.name})\n" for each in contents)
+    deferred = deferrable(contents, Path("/proc/cpuinfo").read_text().split()) if defers else []
+    lists = {each.name: "deferred" if each in deferred else each.code for each in contents}
+    lines = (f"list(APPEND JM_LIBRARIES_{kind} {name})\n" for name, kind in lists.items())
     (folder / "libraries.cmake").write_text("".join(lines))
+    (folder / "deferred.json").write_text(json.dumps([asdict(each) for each in deferred]))
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3] == "ON")

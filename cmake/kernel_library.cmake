@@ -5,14 +5,19 @@ set(JM_RUN_PYTHON ${CMAKE_COMMAND} -E env
     --modify LD_LIBRARY_PATH=path_list_prepend:${JM_RUNTIME_DIR} ${Python_EXECUTABLE})
 set(JM_CATALOGUE_SCRIPT ${PROJECT_SOURCE_DIR}/build_support/catalogue.py)
 
+option(JMBENCH_DEFER "Leave the kernels that this CPU does not run for their first use" OFF)
+
 # This writes their units, and lists them by their kind of code in JM_LIBRARIES_<code>.
 set(JM_UNITS ${CMAKE_BINARY_DIR}/units)
 execute_process(
   COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/build_support/libraries.py ${JM_UNITS}
-          ${CMAKE_BINARY_DIR}/toolchain.json
+          ${CMAKE_BINARY_DIR}/toolchain.json ${JMBENCH_DEFER}
   COMMAND_ERROR_IS_FATAL ANY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sycl_src/instances/libraries.toml)
 include(${JM_UNITS}/libraries.cmake)
+foreach(name IN LISTS JM_LIBRARIES_deferred)
+  install(FILES ${JM_UNITS}/${name}.cpp DESTINATION jmbench/device_code/include/units)
+endforeach()
 
 # Any further arguments are flags, for compiling and for linking.
 function(jm_add_kernel_library name)
@@ -52,7 +57,7 @@ function(jm_write_catalogue)
   # It runs at every build, because the commit can change while no source does.
   add_custom_target(catalogue ALL
     COMMAND ${Python_EXECUTABLE} ${JM_CATALOGUE_SCRIPT} join ${JM_DEVICE_CODE}/catalogue.json
-            ${CMAKE_BINARY_DIR}/toolchain.json "${flags}" ${descriptions}
+            ${CMAKE_BINARY_DIR}/toolchain.json "${flags}" ${JM_UNITS}/deferred.json ${descriptions}
     DEPENDS ${descriptions}
     VERBATIM)
   install(FILES ${JM_DEVICE_CODE}/catalogue.json DESTINATION jmbench/device_code)

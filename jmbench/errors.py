@@ -1,5 +1,8 @@
 """The errors a user can cause or mend. Each carries the command line's exit status."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class JmbenchError(Exception):
     """Shown as one line, with no traceback."""
@@ -25,3 +28,9 @@ class UnsupportedError(UnavailableError):
 
 class RuleViolationError(JmbenchError):
     """An emulated kernel did what the real hardware forbids."""
+
+
+def suggestion(name: object, choices: Iterable[str]) -> str:
+    """Follows a name that is not known. Empty unless one of the choices is much like it."""
+    close = difflib.get_close_matches(str(name)[:100].lower(), list(choices), n=1, cutoff=0.65)
+    return f" (did you mean {close[0]}?)" if close else ""

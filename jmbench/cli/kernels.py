@@ -21,6 +21,7 @@ from jmbench.errors import InputError
 @json_option
 def command(why: str | None, json: str | None, **where: object) -> None:
     """List the kernels that were built. Without --why this needs no device."""
+    from jmbench.kernels.catalogue import not_built_note
     from jmbench.kernels.listing import kernel_rows, reason_rows
     from jmbench.reports.layout import Sheet, render_sheet
     from jmbench.results import strict_json
@@ -29,6 +30,8 @@ def command(why: str | None, json: str | None, **where: object) -> None:
         raise InputError("--kernel-file needs --why, and a problem to ask about")
     if why is None:
         rows, titles = kernel_rows(), ["kernel", "families", "engine", "dtypes", "summary"]
+        if note := not_built_note():
+            click.echo(f"jmbench: {note}", err=True)
     else:
         from jmbench.runner.options import Options
         from jmbench.runner.planning.problems import list_runnable_problems

@@ -17,8 +17,9 @@ from jmbench.errors import InputError, UnavailableError
 from jmbench.inspection.back_end import BackEnd, BuildError, Compiled, Counts
 from jmbench.kernels import plain
 from jmbench.kernels.building import build
-from jmbench.kernels.catalogue import Kernel, all_kernels, shape_text
+from jmbench.kernels.catalogue import Kernel, all_kernels, no_kernel_named, shape_text
 from jmbench.kernels.custom import SPIRV_FAMILIES, file_recipe
+from jmbench.kernels.deferred import require_kernels
 from jmbench.problem import OPS, require_choice
 from jmbench.record import Status
 from jmbench.results import write_atomically
@@ -142,6 +143,8 @@ def _compile(kernel: Kernel, back_end: BackEnd) -> Compiled:
 
 
 def _shipped(families: Sequence[str]) -> list[Kernel]:
+    for family in families or BACK_ENDS:
+        require_kernels(family, emulated=False)
     native = [k for k in all_kernels() if not k.is_emulated and k.op in OPS]
     found = {name: [k for k in native if k.family == name] for name in families or BACK_ENDS}
     absent = [name for name, kernels in found.items() if not kernels]
@@ -168,7 +171,7 @@ def _matching(kernels: list[Kernel], patterns: Sequence[str]) -> list[Kernel]:
     wanted: set[str] = set()
     for pattern in patterns or ["all"]:
         if not (found := fnmatch.filter(names, "*" if pattern == "all" else pattern)):
-            raise InputError(f"no kernel is named {pattern!r}; there are: {', '.join(names)}")
+            raise no_kernel_named(pattern, names)
         wanted.update(found)
     return [kernel for kernel in kernels if kernel.name in wanted]
 

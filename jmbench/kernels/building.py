@@ -10,6 +10,7 @@ import shlex
 import shutil
 import tempfile
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,15 @@ from jmbench.backends import runtime
 from jmbench.backends.installed import build_info, device_code_dir
 from jmbench.cache import cache_dir
 from jmbench.errors import InputError, UnavailableError
-from jmbench.kernels.catalogue import Kernel, Recipe, parse_kernel
+from jmbench.kernels.catalogue import DESCRIPTION, Kernel, Recipe, described_in
 from jmbench.kernels.families import EMULATED_AS, recorded_device
 from jmbench.kernels.isolation import NoAnswerError, call_isolated, run_compiler
 from jmbench.toolchain import cuda
-from jmbench.toolchain.compiler import find_toolchain, stamp_of, version_of
+from jmbench.toolchain.compiler import find_toolchain, is_toolchain, stamp_of, version_of
 from jmbench.toolchain.description import describe_library
 from jmbench.toolchain.downloads import announce
 from jmbench.toolchain.units import ARCHITECTURES
 
-LIBRARY = "kernel.so"
-DESCRIPTION = "kernels.json"
 # The digests of what a build made, and of the user's files that the compiler read for it.
 MANIFEST = "manifest.json"
 DESCRIBING_S = 10.0
@@ -47,14 +46,14 @@ class CompileError(InputError):
 @functools.cache
 def build(recipe: Recipe) -> list[Kernel]:
     """A cached library needs no compiler, so the cache can be carried to another machine."""
+    _warn_if_cxx_is_passed_over()
     cache, key = cache_dir() / "kernels", fingerprint(recipe)
     try:
         current = (each for each in cache.glob(f"{key}-*") if _is_current(each, recipe))
         folder = next(current, None) or _compile(recipe, cache, key)
     except OSError as error:
         raise UnavailableError(f"cannot build in {cache}: {error.strerror}") from error
-    entries = json.loads((folder / DESCRIPTION).read_text())
-    return [dataclasses.replace(parse_kernel(entry, folder), recipe=recipe) for entry in entries]
+    return [dataclasses.replace(kernel, recipe=recipe) for kernel in described_in(folder)]
 
 
 def include_dir() -> Path:
@@ -90,7 +89,18 @@ def compiler_itself() -> list[str]:
             f"jmbench was built with {built['version']}, and {compiler} is {version}; "
             "build jmbench again with that compiler"
         )
+    _warn_if_cxx_is_passed_over()
     return [str(compiler), *shlex.split(flags)]
+
+
+def _warn_if_cxx_is_passed_over() -> None:
+    built, cxx = build_info(), os.environ.get("CXX", "").strip()
+    if cxx and not is_toolchain(cxx, Path(built["compiler"]), built["version"], built["flags"]):
+        warnings.warn(
+            f"CXX={cxx} is not used: kernels are compiled by the compiler that built jmbench, "
+            f"{built['version']}. To use yours, build or install jmbench with CXX set",
+            stacklevel=1,
+        )
 
 
 def program_variables() -> dict[str, str]:
@@ -178,7 +188,7 @@ def _compile(recipe: Recipe, cache: Path, key: str) -> Path:
             command += cuda.prepare(Path(scratch) / "cuda", recipe.cuda_architecture)
         command += ["-fPIC", "-shared", "-fvisibility=hidden", *recipe.flags]
         command += [f"{build_info()['save_code_option']}{saved}"]
-        command += [str(unit), "-o", str(made / LIBRARY)]
+        command += [str(unit), "-o", str(made / recipe.library)]
         # Unlike -MD's file, this one is added to by the host's pass and by the device's.
         headers, started = Path(scratch) / "headers", time.time()
         command += ["-Xclang", "-header-include-file", "-Xclang", str(headers)]
@@ -187,7 +197,7 @@ def _compile(recipe: Recipe, cache: Path, key: str) -> Path:
             raise CompileError(what, (done.stdout + done.stderr).rstrip())
         if done.stderr.strip():
             announce(f"the compiler said:\n{done.stderr.rstrip()}")
-        (made / DESCRIPTION).write_text(json.dumps(_describe(made / LIBRARY, saved, what)))
+        (made / DESCRIPTION).write_text(json.dumps(_describe(made / recipe.library, saved, what)))
         read = _digests_of_headers(headers, recipe, started) if recipe.users_file else {}
         files = filter(Path.is_file, made.rglob("*"))
         digests = {str(file.relative_to(made)): _digest(file) for file in files}

@@ -1,6 +1,9 @@
 """The kernels that were built, as each described itself. Reading this needs no device."""
 
+import contextlib
 import functools
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +11,11 @@ from typing import Any
 
 from jmbench.backends.device import Tile
 from jmbench.backends.installed import catalogue_document, device_code_dir
+from jmbench.errors import InputError, suggestion
+from jmbench.kernels.families import FAMILIES
 from jmbench.record import Engine
+
+DESCRIPTION = "kernels.json"  # beside a library that was compiled on demand
 
 
 class Role(StrEnum):
@@ -44,6 +51,18 @@ class Recipe:
     emulates: str | None = None  # the family for which plain joint_matrix gets software tiles
     flags: tuple[str, ...] = ()
     title: str = ""  # what it is, if it is no user's file
+    library: str = "kernel.so"
+
+
+@dataclass(frozen=True)
+class DeferredLibrary:
+    """One of sycl_src/instances/libraries.toml that the build left for its first use."""
+
+    name: str
+    family: str
+    code: str
+    emulated: bool
+    link: Path  # to its folder in the cache, once it is built
 
 
 @dataclass(frozen=True)
@@ -100,7 +119,35 @@ class Kernel:
 
 @functools.cache
 def all_kernels() -> list[Kernel]:
-    return [parse_kernel(entry, device_code_dir()) for entry in catalogue_document()["kernels"]]
+    """Those of a deferred library are among them once it has been built."""
+    kernels = [parse_kernel(entry, device_code_dir()) for entry in catalogue_document()["kernels"]]
+    for library in deferred_libraries():
+        with contextlib.suppress(OSError, ValueError):
+            kernels += described_in(library.link.resolve())
+    return kernels
+
+
+def deferred_libraries() -> list[DeferredLibrary]:
+    rows = catalogue_document().get("deferred", [])
+    return [DeferredLibrary(**row | {"link": Path(row["link"])}) for row in rows]
+
+
+def not_built_note() -> str:
+    """For a list of kernels that may seem complete. Empty if it is."""
+    missing = {each.family for each in deferred_libraries() if not each.link.exists()}
+    families = [family for family in FAMILIES if family in missing]
+    note = f"kernels for {', '.join(families)} are built on their first use, or by `make build`"
+    return note if families else ""
+
+
+def no_kernel_named(name: str, names: Sequence[str]) -> InputError:
+    parts = [f"no kernel is named {name!r}{suggestion(name, names)}"]
+    parts += [not_built_note(), f"there are: {', '.join(names)}"]
+    return InputError("; ".join(filter(None, parts)))
+
+
+def described_in(folder: Path) -> list[Kernel]:
+    return [parse_kernel(entry, folder) for entry in json.loads((folder / DESCRIPTION).read_text())]
 
 
 def parse_kernel(entry: dict[str, Any], folder: Path) -> Kernel:

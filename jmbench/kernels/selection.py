@@ -4,8 +4,8 @@ import fnmatch
 from collections.abc import Sequence
 
 from jmbench.dtypes import DTYPES
-from jmbench.errors import InputError, UnsupportedError
-from jmbench.kernels.catalogue import Kernel, Role, all_kernels
+from jmbench.errors import UnsupportedError
+from jmbench.kernels.catalogue import Kernel, Role, all_kernels, deferred_libraries, no_kernel_named
 from jmbench.kernels.defaults import shipped_choices
 from jmbench.kernels.families import known_family
 from jmbench.kernels.planning import Choice, plan
@@ -48,7 +48,8 @@ def _stand_in_note(problem: Problem, target: Target) -> str | None:
         return None
     default = next(iter(shipped_choices(target.emulate, problem)), None)
     instances = [k for k in all_kernels() if (k.name, k.family) == (default, target.emulate)]
-    if not instances or any(kernel.is_emulated for kernel in instances):
+    exists = instances or (default and deferred_libraries())  # a narrowed build may lack it
+    if not exists or any(kernel.is_emulated for kernel in instances):
         return None
     return f"the default on the hardware, {default}, cannot be emulated"
 
@@ -110,7 +111,7 @@ def _matching(problem: Problem, patterns: Sequence[str]) -> list[Kernel]:
     for pattern in patterns:
         found = fnmatch.filter(names, "*" if pattern == "all" else pattern)
         if not found:
-            raise InputError(f"no kernel is named {pattern!r}; there are: {', '.join(names)}")
+            raise no_kernel_named(pattern, names)
         matched.update(found)
     return [kernel for kernel in kernels if kernel.name in matched]
 

@@ -77,6 +77,19 @@ def users_toolchain() -> Toolchain | None:
     return _describe(Path(command[0]), command[1:], is_users=True)
 
 
+def is_toolchain(cxx: str, compiler: Path, version: str, flags: str) -> bool:
+    """Whether a value of CXX names that compiler, or the same release where that one is absent."""
+    try:
+        name, *words = shlex.split(cxx)
+        if (path := shutil.which(name)) is None:
+            return False
+        if compiler.exists():
+            return compiler.samefile(path) and flags.endswith(shlex.join(words))
+        return version_of(Path(path)) == version
+    except (OSError, ValueError):
+        return False
+
+
 def version_of(compiler: Path) -> str:
     banner = subprocess.run([compiler, "--version"], capture_output=True, text=True).stdout
     # An intel/llvm build may begin with the name of a nightly, and give its commit on a later line.

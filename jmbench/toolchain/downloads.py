@@ -12,6 +12,7 @@ from pathlib import Path
 
 from jmbench.cache import cache_dir, is_offline
 from jmbench.errors import UnavailableError
+from jmbench.toolchain.progress import ticking
 
 MARK = ".complete"
 
@@ -130,7 +131,8 @@ def _fetch(download: Download) -> None:
             return  # another process did it while this one waited
         shutil.rmtree(download.prefix, ignore_errors=True)  # what a killed install left
         try:
-            download.fill(download.prefix)
+            with ticking(lambda: f"fetching {download.title}"):
+                download.fill(download.prefix)
         except BaseException:
             shutil.rmtree(download.prefix, ignore_errors=True)
             raise

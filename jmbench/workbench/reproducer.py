@@ -14,6 +14,7 @@ from jmbench.dtypes import FP8_TYPES
 from jmbench.errors import InputError, UnavailableError
 from jmbench.kernels import building, custom
 from jmbench.kernels.catalogue import Kernel, all_kernels
+from jmbench.kernels.deferred import require_kernels
 from jmbench.kernels.families import EMULATED_AS, recorded_device
 from jmbench.kernels.planning import Choice
 from jmbench.problem import DEFAULT_OP, Problem
@@ -94,6 +95,7 @@ def _find_kernel(record: Record, environment: Environment) -> Kernel:
             k for each in wanted for k in kernels if (k.name, k.family, k.engine, k.dtype) == each
         ]
 
+    require_kernels(record.family, record.engine == Engine.EMULATED)
     found = named(all_kernels())
     if not found and (users_file := environment.options.get("kernel_file")):
         family = record.family if record.family in ARCHITECTURES else "amx"

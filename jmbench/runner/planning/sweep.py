@@ -16,6 +16,7 @@ from jmbench.kernels.custom import (
     target_for_file,
     with_sub_group_block,
 )
+from jmbench.kernels.deferred import require_kernels_for
 from jmbench.kernels.planning import Choice, sizing
 from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
@@ -65,7 +66,11 @@ def file_defaults(options: Options, targets: Sequence[Target]) -> dict[str, str 
 def find_targets(options: Options) -> list[Target]:
     targets = _asked_targets(options)
     if options.kernel_file:
-        return [target_for_file(Path(options.kernel_file), target) for target in targets]
+        targets = [target_for_file(Path(options.kernel_file), target) for target in targets]
+    for target in targets:
+        # On hardware, a user's kernel needs ours too, for they measure the peak.
+        if options.kernel or not (options.kernel_file and target.emulate):
+            require_kernels_for(target)
     return targets
 
 
