@@ -71,6 +71,7 @@ class RunKeywords:
     json: FilePath | None = None
     csv: FilePath | None = None
     no_save: bool = True
+    save_wrong: FilePath | None = None
     resume: FilePath | None = None
     list: bool = False
 

@@ -11,14 +11,14 @@ from typing import Any, Self, TypeVar
 from jmbench.backends.device import Tile
 from jmbench.backends.discovery import USM_KINDS
 from jmbench.dtypes import DTYPES, our_type
-from jmbench.errors import InputError
+from jmbench.errors import InputError, suggestion
 from jmbench.kernels.families import FAMILIES
 from jmbench.problem import OPS, Problem, Shape, require_choice, rules_of
 from jmbench.runner import parsing
 
 CACHE_STATES = ("hot", "cold")
 # These say where results go, and not what is run.
-OUTPUT_OPTIONS = ("json", "csv", "no_save", "resume", "list")
+OUTPUT_OPTIONS = ("json", "csv", "no_save", "save_wrong", "resume", "list")
 
 Value = TypeVar("Value")
 
@@ -47,6 +47,13 @@ def _optional_count(option: str, value: object) -> int | None:
 
 def _file_to_read(option: str, value: object) -> str | None:
     return parsing.path(option, value or None)
+
+
+def _folder(option: str, value: object) -> str | None:
+    path = parsing.path(option, value)
+    if path and os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112
+        raise InputError(f"--{option} takes a folder, and {path} is a file")
+    return path
 
 
 def _command(option: str, value: object) -> str | None:
@@ -152,6 +159,7 @@ class Options:
     json: str | None = _option(parsing.path)
     csv: str | None = _option(parsing.path)
     no_save: bool = _option(_flag, False)
+    save_wrong: str | None = _option(_folder)
     resume: str | None = _option(_file_to_read)
     list: bool = _option(_flag, False)
 
@@ -169,7 +177,7 @@ class Options:
         """A value is the command line's text, a Python value, or a list of either."""
         known = {field.name: field.metadata for field in dataclasses.fields(cls) if field.metadata}
         if unknown := sorted(keywords.keys() - known.keys()):
-            raise InputError(f"there is no option {unknown[0]!r}")
+            raise InputError(f"there is no option {unknown[0]!r}{suggestion(unknown[0], known)}")
         parsed, kept = {}, {}
         for name in filter(keywords.__contains__, known):
             given = _plain(keywords[name])

@@ -4,16 +4,18 @@ import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from jmbench.contender import Array, Operands, Output
 from jmbench.problem import Problem
+from jmbench.runner.measuring.pattern import Pattern
 from jmbench.workloads import kept_bytes, workload_of
 from jmbench.workloads.reference import Block, last_place, take
 
 SHORT_TYPES = {"bfloat16": "bf16", "float16": "fp16"}
-SCAN_ELEMENTS = 2**22
+SCAN_ELEMENTS = 2**20
 LEAST_POOLED = 1000  # with fewer elements, a mean squared error is too much a matter of chance
 
 
@@ -78,7 +80,7 @@ class Checker:
             self._kept = list(self._reference())
         out_dtype = SHORT_TYPES.get(output.values.dtype.name, "fp32")
         largest, compared, wrong, mismatches = 0.0, 0, 0, []
-        pooled = _PooledError()
+        pooled, pattern = _PooledError(), Pattern(output.values.shape)
         for block in self._kept or self._reference():
             got = take(output.values, block.matrices, block.rows, block.columns)
             bound = block.slack + self._workload.error_bound(
@@ -91,17 +93,31 @@ class Checker:
             compared += passes.size
             pooled.add(block, error)
             if not passes.all():
-                wrong += passes.size - int(np.count_nonzero(passes))
-                i, j, k = np.unravel_index(np.argmin(passes), passes.shape)
+                matrices, rows, columns = np.nonzero(~passes)
+                wrong += rows.size
+                pattern.add(block.matrices[matrices], block.rows[rows], block.columns[columns])
+                i, j, k = matrices[0], rows[0], columns[0]
                 position = (int(block.matrices[i]), int(block.rows[j]), int(block.columns[k]))
                 mismatches.append(
                     _Mismatch(position, float(got[i, j, k]), float(block.expected[i, j, k]))
                 )
         if not mismatches:
             compared = output.values.size
-            wrong, mismatches = _not_finite(output.values)
+            wrong, mismatches = _not_finite(output.values, pattern)
         failure = self._describe(min(mismatches), wrong, compared) if mismatches else pooled.failure
+        is_sampled = compared != output.values.size
+        if wrong > 1 and (wrong < compared or is_sampled):
+            failure = f"{failure}; {pattern.describe(is_sampled)}"
         return Verdict(largest if np.isfinite(largest) else None, failure, pooled.nmse)
+
+    def save(self, output: Output, path: Path) -> None:
+        """As NumPy's .npz, which has no bf16. What was not compared is NaN in `expected`."""
+        got = output.values
+        expected = np.full(got.shape, np.nan)
+        for block in self._kept or self._reference():
+            expected[np.ix_(block.matrices, block.rows, block.columns)] = block.expected
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(path, got=got.astype(np.float32) if got.itemsize < 4 else got, expected=expected)
 
     def _reference(self) -> Iterator[Block]:
         return self._workload.reference_blocks(self._problem, self._operands, self._exact)
@@ -123,13 +139,15 @@ def checksum(output: Output) -> int:
     return zlib.crc32(np.ascontiguousarray(output.values).reshape(-1).view(np.uint8).data)
 
 
-def _not_finite(values: Array) -> tuple[int, list[_Mismatch]]:
+def _not_finite(values: Array, pattern: Pattern) -> tuple[int, list[_Mismatch]]:
     """Where only part of an output is compared, the rest must at least be finite."""
     flat, count, mismatches = values.reshape(-1), 0, []
     for start in range(0, flat.size, SCAN_ELEMENTS):
         found = np.flatnonzero(~np.isfinite(flat[start : start + SCAN_ELEMENTS]))
         if found.size:
             count += found.size
-            matrix, row, column = map(int, np.unravel_index(start + found[0], values.shape))
+            places = np.unravel_index(start + found, values.shape)
+            pattern.add(*places)
+            matrix, row, column = (int(each[0]) for each in places)
             mismatches.append(_Mismatch((matrix, row, column), float(flat[start + found[0]]), None))
     return count, mismatches

@@ -2,12 +2,15 @@
 
 import contextlib
 import functools
+import re
 import time
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
-from jmbench.contender import Contender, Operands, Sample, Terms
+from jmbench.contender import Contender, Operands, Output, Sample, Terms
 from jmbench.errors import RuleViolationError, UnavailableError
 from jmbench.problem import Problem
 from jmbench.record import Record, Status
@@ -20,6 +23,7 @@ from jmbench.workloads import workload_of
 # Single launches that are checked, and the time that a case gets for them.
 LEAST_LAUNCHES, MOST_LAUNCHES = 3, 32
 LAUNCHES_S, PEERS_LAUNCHES_S = 1.0, 0.25
+LONGEST_NAME = 200  # of a file
 
 
 class Listener(Protocol):
@@ -147,6 +151,8 @@ class JobRunner:
         state.figures["max_abs_error"] = error = verdict.max_abs_error
         state.figures["nmse"] = verdict.nmse
         if verdict.failure:
+            if folder := self._options.save_wrong:
+                remark += _save(checker, output, Path(folder), state.case.id)
             self._finish(state, Status.FAILED, reason=verdict.failure + remark, max_abs_error=error)
 
     def _time(self) -> None:
@@ -210,3 +216,14 @@ class JobRunner:
         terms = state.terms
         record = state.case.record(status, blocking=terms.blocking, note=terms.note, **outcome)
         self._listener.finished(state.index, record)
+
+
+def _save(checker: Checker, output: Output, folder: Path, case_id: str) -> str:
+    """Returns a remark for the case's reason. The case has failed whether or not this works."""
+    name = re.sub(r"[^\w.=+-]+", "_", case_id, flags=re.ASCII)[:LONGEST_NAME]
+    path = folder / f"{name}-{zlib.crc32(case_id.encode()):08x}.npz"
+    try:
+        checker.save(output, path)
+    except (OSError, MemoryError) as error:
+        return f"; the arrays could not be saved: {error}"
+    return f"; the arrays are in {path}"

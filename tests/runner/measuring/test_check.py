@@ -185,3 +185,44 @@ def test_the_reference_activations_match_scipy():
     x = np.append(np.linspace(-40, 40, 20001), [-1e30, 1e30])
     for name, truth in (("gelu", tanh_form(x)), ("gelu_erf", erf_form(x)), ("silu", x * expit(x))):
         np.testing.assert_allclose(activate(name, x), truth, rtol=0, atol=1e-8)
+
+
+def spoilt(problem, *places):
+    def kernel(operands):
+        values = product(operands)
+        for place in places:
+            values[place] += 1
+        return values
+
+    return judge(dataclasses.replace(problem, epilogue="none"), True, kernel).failure
+
+
+@pytest.mark.parametrize(
+    ("places", "pattern"),
+    [
+        ([np.s_[:, 32:48]], "rows 32-47 and every column"),
+        ([np.s_[:, :, 69]], "every row and column 69"),
+        ([np.s_[:, 1:4, 15::16]], "rows 1-3 and column 15 in every 16"),
+        ([np.s_[:, [0, 1, 5], :2]], "rows 0-1, 5 and columns 0-1"),
+        ([np.s_[:, [2, 5, 7, 11, 60], 0]], "5 rows from 2 to 60 and column 0"),
+        (
+            [np.s_[:, 16:32, :32], np.s_[:, 48:, 64:]],
+            "rows 16-31, 48-63 and columns 0-31, 64-69, "
+            "but only in 2 of 12 tiles of 16x32, at (16, 0), (48, 64)",
+        ),
+    ],
+)
+def test_the_wrong_elements_show_their_pattern(places, pattern):
+    assert spoilt(Problem(64, 70, 8), *places).endswith(f"; they lie in {pattern}")
+
+
+def test_a_pattern_names_its_matrices_and_is_left_out_where_it_adds_nothing():
+    batch = Problem(4, 5, 8, batch=3)
+    assert spoilt(batch, np.s_[1:, 3]).endswith("row 3 and every column of matrices 1-2")
+    assert "lie" not in spoilt(batch, np.s_[:]) + spoilt(batch, np.s_[1, 2, 3])
+
+
+def test_a_sample_gives_its_pattern_in_whole_tiles(monkeypatch):
+    monkeypatch.setattr(reference, "WHOLE_UP_TO", 0)
+    failure = spoilt(Problem(64, 70, 8), np.s_[:, 16:32, 8:24])
+    assert failure.endswith("compared lie within rows 16-31 and columns 8-23")

@@ -3,6 +3,7 @@
 import contextlib
 import math
 
+import numpy as np
 import pytest
 from support import target_of
 
@@ -64,10 +65,10 @@ def test_the_timed_output_is_checked_and_a_failed_case_has_no_time(faulty, monke
     assert (records[1].status, records[1].iterations) == ("passed", 3)
 
 
-def check_only():
+def check_only(**options):
     target, records = target_of(), Listener()
     case = Case(PROBLEM, target, choose(PROBLEM, target)[0])
-    JobRunner(Job([case], Options(check_only=True)), records).run()
+    JobRunner(Job([case], Options(check_only=True, **options)), records).run()
     return records[0]
 
 
@@ -91,3 +92,24 @@ def test_a_check_that_runs_out_of_memory_skips_its_case(monkeypatch):
     monkeypatch.setattr(Checker, "judge", lambda *_: bytearray(2**60))
     record = check_only()
     assert (record.status, record.reason[:17]) == ("skipped", "not enough memory")
+
+
+def test_a_wrong_output_is_saved_with_its_reference(tmp_path, monkeypatch):
+    folder, output = tmp_path / "new/wrong", KernelContender.output
+    assert check_only(save_wrong=folder).status == "passed" and not folder.exists()
+
+    def with_a_wrong_row(self):
+        result = output(self)
+        result.values[0, 3] = 99
+        return result
+
+    monkeypatch.setattr(KernelContender, "output", with_a_wrong_row)
+    reason = check_only(save_wrong=folder).reason
+    (path,) = folder.iterdir()
+    assert reason.endswith(f"row 3 and every column; the arrays are in {path}")
+    with np.load(path) as arrays:
+        is_close = np.isclose(arrays["got"], arrays["expected"], atol=1e-4)
+    assert np.flatnonzero(~is_close[0].all(axis=1)).tolist() == [3]
+
+    record = check_only(save_wrong=path / "folder")
+    assert record.status == "failed" and "could not be saved" in record.reason
