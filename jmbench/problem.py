@@ -13,7 +13,7 @@ from jmbench.dtypes import (
     OUT_DTYPES,
     WEIGHTS,
 )
-from jmbench.errors import InputError
+from jmbench.errors import InputError, suggestion
 
 OPS = ("gemm", "attention")  # each is a folder of workloads/
 DEFAULT_OP = OPS[0]
@@ -246,4 +246,5 @@ def is_for_other_ops(option: str) -> str:
 
 def require_choice(what: str, value: str, choices: Sequence[str]) -> None:
     if value not in choices:
-        raise InputError(f"{value!r} is not a valid {what}; choose from {', '.join(choices)}")
+        invalid = f"{value!r} is not a valid {what}{suggestion(value, choices)}"
+        raise InputError(f"{invalid}; choose from {', '.join(choices)}")

@@ -13,10 +13,17 @@ from typing import Any
 
 import click
 
-from jmbench.errors import InputError, JmbenchError
+from jmbench.errors import InputError, JmbenchError, suggestion
 
 INTERRUPTED = 130
 BROKEN_PIPE = 141
+# For --help. A command that is not named here joins the first group.
+GROUPS = {
+    "Commands that measure": ("run", "conform", "tiles", "tune"),
+    "Commands that read results": ("report", "compare", "export"),
+    "Commands for work on a kernel or a compiler": ("new-kernel", "emulate", "inspect", "repro"),
+    "Commands that show what is here": ("devices", "kernels", "peers"),
+}
 
 
 @contextlib.contextmanager
@@ -42,6 +49,14 @@ class Commands(click.Group):
         command: click.Command = module.command
         return command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if (name := args[0]) not in self.list_commands(ctx):
+            is_size = name[:1].isdigit()
+            hint = f" (did you mean --{'shape' if 'x' in name else 'size'} {name}?)"
+            hint = hint if is_size else suggestion(name, self.list_commands(ctx))
+            raise InputError(f"there is no command {name!r}{hint}; see jmbench --help")
+        return super().resolve_command(ctx, args)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args or (args[0].startswith("-") and args[0] not in ("-h", "--help", "--version")):
             args = ["run", *args]
@@ -52,18 +67,51 @@ class Commands(click.Group):
         with _minding_the_pipe():
             return super().invoke(ctx)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        others = sorted(set(self.list_commands(ctx)).difference(*GROUPS.values()))
+        for title, names in GROUPS.items():
+            commands = filter(None, [self.get_command(ctx, name) for name in (*names, *others)])
+            rows = [(str(c.name), c.get_short_help_str(80)) for c in commands if not c.hidden]
+            others = []
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         run = self.get_command(ctx, "run")
         assert run is not None
-        with formatter.section("Options of run, the default command"):
-            rows = (parameter.get_help_record(ctx) for parameter in run.params)
-            formatter.write_dl([row for row in rows if row])
+        formatter.write_paragraph()
+        formatter.write_text("Each command has its own --help. These are the options of run.")
+        run.format_options(ctx, formatter)
+
+
+def _show_version(ctx: click.Context, parameter: click.Parameter, is_asked: bool) -> None:
+    if is_asked:
+        from jmbench.cli._version import version_text
+
+        click.echo(version_text())
+        ctx.exit()
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="jmbench")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version, commit, compiler and runtime.",
+)
 def jmbench() -> None:
-    """Check and time SYCL joint_matrix kernels. Start with: jmbench --size 2048"""
+    """Check and time SYCL joint_matrix kernels.
+
+    \b
+    Examples:
+      jmbench --size 2048                  # check and time a bf16 GEMM
+      jmbench --size 2048 --peers          # beside the vendor's library
+      jmbench --size 256 --emulate pvc     # check a GPU's kernel on the CPU
+      jmbench conform                      # which parts of joint_matrix work?
+      jmbench compare base.json new.json   # did it get slower?
+    """
 
 
 class _Terminated(BaseException):

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from jmbench.errors import InputError
-from jmbench.kernels.families import FAMILIES
 from jmbench.problem import require_choice
 
 
@@ -21,6 +20,7 @@ def command(family: str, file: str | None, flags: tuple[str, ...], cflags: bool)
     FLAGS go to the compiler. The exit status is the program's, or 1 if it broke a hardware rule.
     """
     from jmbench.kernels.building import emulation_flags
+    from jmbench.kernels.families import FAMILIES
     from jmbench.workbench.emulation import run_program
 
     require_choice("family", family, FAMILIES)

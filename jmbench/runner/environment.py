@@ -49,7 +49,7 @@ def describe_environment(options: Options, devices: Iterable[Device], command: s
         threads=host.threads(),
         os=platform.platform(),
         python=platform.python_version(),
-        packages=_package_versions(),
+        packages=package_versions(),
         variables={
             name: value
             for name, value in sorted(os.environ.items())
@@ -62,7 +62,7 @@ def _device_fields(device: Device) -> dict[str, Any]:
     return {name: getattr(device, name) for name in DEVICE_FIELDS} | device.details
 
 
-def _package_versions() -> dict[str, str]:
+def package_versions() -> dict[str, str]:
     versions = {}
     for name in PACKAGES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
