@@ -7,4 +7,4 @@ inspect: build inspect-tools
 	$(BIN)/jmbench inspect $(INSPECT_ARGS)
 
 inspect-tools:
-	@$(PYTHON) -m build_support.ocloc
+	@$(PYTHON) -m jmbench.toolchain.intel_gpu

@@ -20,6 +20,7 @@ from jmbench.kernels.selection import usable_kernels
 from jmbench.kernels.target import Target
 from jmbench.problem import BROADCASTS, EPILOGUES, LAYOUTS, Problem
 from jmbench.runner.measuring.check import Checker
+from jmbench.toolchain.intel_gpu import find_ocloc
 from jmbench.workloads import workload_of
 
 ROOT = Path(__file__).parent.parent
@@ -61,7 +62,7 @@ def as_parameters(kernels):
 
 def rows_of(family, *names):
     """What `inspect` finds. Only a tool that this machine lacks is a reason to skip."""
-    if family in ocloc.DEVICES and not ocloc.find_program():
+    if family in ocloc.DEVICES and not find_ocloc():
         pytest.skip("needs ocloc")
     if not any(kernel.family == family and not kernel.is_emulated for kernel in all_kernels()):
         pytest.skip(f"this build left {family} out")

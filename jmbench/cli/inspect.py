@@ -24,6 +24,7 @@ SHOWN_WITH_LOOP = ("instructions", "loop_instructions", "loop_matrix_instruction
 @click.option(
     "--loop", is_flag=True, help="Print each kernel's main loop, and keep it in the JSON."
 )
+@click.option("--fetch", is_flag=True, help="First download ocloc, if there is none.")
 @json_option
 def command(
     family: tuple[str, ...],
@@ -31,6 +32,7 @@ def command(
     kernel_file: str | None,
     asm: str | None,
     loop: bool,
+    fetch: bool,
     json: str | None,
 ) -> int:
     """Compile the shipped kernels with each family's real back end. This needs no device.
@@ -43,7 +45,10 @@ def command(
     from jmbench.reports.layout import Footnote, Sheet, render_sheet, without_empty
     from jmbench.results import SCHEMA, strict_json
     from jmbench.runner.parsing import names, words
+    from jmbench.toolchain.intel_gpu import fetch_ocloc
 
+    if fetch:
+        fetch_ocloc()
     folder, users_file = (Path(path) if path else None for path in (asm, kernel_file))
     survey = inspect_kernels(names(family), words(kernel), folder, users_file)
     if not loop:

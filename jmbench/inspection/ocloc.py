@@ -2,18 +2,16 @@
 
 import os
 import re
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from jmbench.cache import cache_dir
 from jmbench.errors import UnavailableError
 from jmbench.inspection.back_end import BuildError, Compiled, Counts, run_tool
 from jmbench.inspection.loops import Listing, Syntax
 from jmbench.kernels.catalogue import Kernel
+from jmbench.toolchain.intel_gpu import find_ocloc
 
 DEVICES = {"pvc": "pvc", "bmg": "bmg-g21", "dg2": "dg2-g10"}
-FETCHED = "ocloc/ocloc"  # in the cache, where build_support/ocloc.py puts it
 
 SYNTAX = Syntax(
     instruction=r"(?:\(\S*\))?\s+(?!illegal)([a-z]\w*)",
@@ -49,15 +47,11 @@ class Ocloc:
         return Compiled(assembly, counts, Listing(assembly, SYNTAX))
 
 
-def find_program() -> str | None:
-    return shutil.which("ocloc") or shutil.which(str(cache_dir() / FETCHED))
-
-
 def open_back_end(family: str) -> Ocloc:
-    if (program := find_program()) is None:
+    if (program := find_ocloc()) is None:
         raise UnavailableError(
             f"{family} needs ocloc: put your driver's on PATH (package intel-ocloc), "
-            "or fetch one with `make inspect-tools`"
+            "or fetch one with `jmbench inspect --fetch` or `make inspect-tools`"
         )
     version = run_tool("ocloc", [program, "--version"]).strip()
     return Ocloc(program, DEVICES[family], f"ocloc {version}")

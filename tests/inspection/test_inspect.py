@@ -2,20 +2,16 @@
 
 import json
 import os
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
-from support import ROOT, rows_of, run_cli
+from support import rows_of, run_cli
 
 from jmbench.inspection import ocloc, opencl_aot
 from jmbench.inspection.back_end import BuildError, Compiled, Counts
 from jmbench.inspection.survey import inspect_kernel, inspect_kernels
 from jmbench.kernels.catalogue import all_kernels
 from jmbench.kernels.defaults import TABLES
-
-FETCH = ROOT / "build_support" / "ocloc.py"
 
 
 def without_ocloc(folder):
@@ -143,6 +139,7 @@ def test_an_amx_tile_on_the_stack_is_a_spill():
 
 def test_offline_nothing_is_fetched(tmp_path):
     environment = without_ocloc(tmp_path) | {"JMBENCH_OFFLINE": "1"}
-    done = subprocess.run([sys.executable, FETCH], env=environment, capture_output=True, text=True)
-    assert (done.returncode, list(tmp_path.iterdir())) == (1, [])
-    assert "JMBENCH_OFFLINE" in done.stderr
+    done = run_cli("inspect", "--fetch", env=environment)
+    assert (done.returncode, list(tmp_path.iterdir())) == (3, [])
+    (line,) = done.stderr.splitlines()
+    assert "JMBENCH_OFFLINE" in line
