@@ -14,6 +14,9 @@ struct Family : Hardware {
   static constexpr bool has_large_registers = false;
   // The sub-groups of a work-group divide one pool of registers, so more of them get fewer each.
   static constexpr bool has_register_pool = false;
+  // Sub-groups run in pairs ("EU fusion"). The compiler switches that off for a whole kernel if
+  // a `mad` lies under a branch that the sub-groups of a work-group may take differently.
+  static constexpr bool has_eu_fusion = false;
   // Elements to add to a tile's rows in local memory, so that they start in different banks.
   static constexpr int local_row_padding = 0;
   static constexpr int min_architecture = 0;  // NVIDIA's sm number

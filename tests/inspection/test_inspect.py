@@ -29,7 +29,7 @@ def test_default_kernels_keep_everything_in_registers(family):
         assert (row["spill_bytes"], row["private_bytes"], row["calls"]) == (0, 0, 0), row
         assert row["registers"] == (128 if row["kernel"].endswith("small_m") else 256), row
         assert row["instructions"] > row["loop_instructions"] > row["loop_matrix_instructions"], row
-        assert (row["eu_fusion"] is None) == (family != "dg2"), row
+        assert row["eu_fusion"] is (True if family == "dg2" else None), row
         if family != "dg2":
             assert row["block_loads"] >= 10, row
             assert row["prefetches"] >= 2, row

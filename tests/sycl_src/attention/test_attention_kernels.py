@@ -121,3 +121,4 @@ def test_compiled_code_keeps_its_tiles_in_registers(family):
     (row,) = rows_of(family, "attention_*")
     assert (row["status"], row["spill_bytes"]) == ("passed", 0), row
     assert not row["private_bytes"] and not row["calls"], row
+    assert row["eu_fusion"] is not False, row

@@ -115,6 +115,15 @@ def test_only_what_breaks_a_rule_is_copied():
 
 
 @pytest.mark.parametrize(
+    ("m", "k", "layout", "copies"),
+    [(2048, 2048, "nn", 0), (2047, 2048, "nn", 1), (2048, 2040, "nn", 1), (2048, 2048, "tn", 1)],
+)
+def test_dg2_reads_whole_blocks_of_a_in_place(m, k, layout, copies):
+    outcome = planned("dg2_blocked", "dg2", Problem(m, 2048, k, layout=layout))
+    assert len(outcome.launches) - 1 == copies
+
+
+@pytest.mark.parametrize(
     ("family", "name", "fixed", "says"),
     [
         ("pvc", "pvc_blocked", {"wg_m": 48}, "a multiple of 32 from 32 to 1024"),

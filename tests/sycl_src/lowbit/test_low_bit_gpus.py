@@ -107,6 +107,7 @@ def test_everything_stays_in_registers(family):
     for row in rows:
         assert row["status"] == "passed", row
         assert (row["spill_bytes"], row["private_bytes"], row["calls"]) == (0, 0, 0), row
+        assert row["eu_fusion"] is not False, row
 
 
 @on_card

@@ -9,9 +9,14 @@ from support import GPU_FAMILIES, as_parameters, target_of, twins
 from jmbench.backends import runtime
 from jmbench.backends.discovery import backend_for
 from jmbench.dtypes import accumulator_type, numpy_type, rounded_to
+from jmbench.inspection import ocloc
+from jmbench.inspection.survey import inspect_kernel
+from jmbench.kernels.families import recorded_device
+from jmbench.kernels.peaks import peak_kernel
 from jmbench.kernels.planning import Choice, plan
 from jmbench.kernels.target import Target
 from jmbench.problem import Problem
+from jmbench.toolchain.intel_gpu import find_ocloc
 
 
 def run_probe(kernel):
@@ -72,3 +77,12 @@ def test_amxs_probe_does_the_products_that_it_counts(kernel):
         for each in (before, after)
     )
     np.testing.assert_allclose(end - start, steps * (a @ b).ravel(), atol=1e-3)
+
+
+@pytest.mark.skipif(not find_ocloc(), reason="needs ocloc")
+@pytest.mark.parametrize("family", ["pvc", "dg2"])
+def test_intels_compiler_adds_under_one_percent_to_a_probes_products(family):
+    kernel = peak_kernel(Target(recorded_device(family)), "peak_matrix", "bf16")
+    issued = inspect_kernel(kernel, ocloc.open_back_end(family))["loop_matrix_instructions"]
+    uncounted = issued % 8  # a step has eight products
+    assert uncounted < issued / 100

@@ -85,10 +85,16 @@ struct LocalScores {
     const std::uint32_t block = args.sub_groups * kLanes, id = item.get_group(0);
     const std::uint32_t blocks = (std::uint32_t(args.queries) + block - 1) / block;
     const Index top = (blocks - 1 - id % blocks) * block + group.get_group_linear_id() * kLanes;
-    if (top >= args.queries) return;
+    Index end = top + kLanes;  // it goes through the keys that the queries before this one see
+    if constexpr (Arch::has_eu_fusion) {
+      // All go as far as the last. The compiler believes that only of a value that was broadcast.
+      end = sycl::group_broadcast(item.get_group(), (blocks - id % blocks) * block);
+    } else if (top >= args.queries) {
+      return;
+    }
     const Exchange exchange(tiles, group, local);
     const auto at_size = [&](int head_size) JM_LAMBDA {
-      attend(args, tiles, exchange, group, head_size, id / blocks, top);
+      attend(args, tiles, exchange, group, head_size, id / blocks, top, end);
     };
     // Hardware gets a copy for each head size. The emulator is slow to compile, and gets one.
     if constexpr (Tiles::is_emulated) {
@@ -102,7 +108,8 @@ struct LocalScores {
 
  private:
   JM_INLINE static void attend(const Args& args, const Tiles& tiles, const Exchange& exchange,
-                               sycl::sub_group group, int head_size, Index matrix, Index top) {
+                               sycl::sub_group group, int head_size, Index matrix, Index top,
+                               Index end) {
     constexpr int kParts = 128 / Exchange::rows;
     const auto for_parts = [head_size](auto visit) JM_LAMBDA {
       Tiles::template each<kParts>([&](auto part) JM_LAMBDA {
@@ -126,7 +133,7 @@ struct LocalScores {
 
     const Index start = matrix * round_up(args.keys, kKeys) * head_size;
     const bf16 *k = args.k_tiles + start, *v = args.v_tiles + start;
-    int keys_left = args.keys_seen_by(sycl::min(top + kLanes, args.queries) - 1);
+    int keys_left = args.keys_seen_by(sycl::min(end, args.queries) - 1);
     const int unseen = keys_left - args.keys_seen_by(query);
     RunningSoftmax<float, HardwareExp2> softmax;
     do {

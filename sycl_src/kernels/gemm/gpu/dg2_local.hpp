@@ -55,10 +55,8 @@ struct Dg2LocalGemm {
     const typename Config::Tiles tiles(item, args.watch, {local, local_bytes(args)});
     const SubGroupPlace place = args.tiling.place_of(item);
     const int lane = item.get_sub_group().get_local_linear_id();
-    // A sub-group outside C still owes the others its share of the copying. Where it has no rows or
-    // columns of its own it uses the first ones, and its results are dropped.
-    const Corner corner{place.corner.matrix, place.corner.row < args.m ? place.corner.row : 0,
-                        place.corner.column < args.n ? place.corner.column : 0};
+    // A sub-group outside C still owes the others its share of the copying.
+    const Corner corner = args.inside(place.corner);
     const T* a = args.a_panels.at(corner.matrix, 0, corner.row + lane);
     const T* b = args.b_panels.at(corner.matrix, corner.column / tile.n) + lane * tile.k;
 

@@ -34,6 +34,12 @@ struct PaddedArgs : GemmArgs {
     return plan;
   }
 
+  // For a sub-group outside C that may not leave. Where it has no rows or columns of its own it
+  // reads the first ones, and `finish` drops its results.
+  JM_INLINE Corner inside(Corner corner) const {
+    return {corner.matrix, corner.row < m ? corner.row : 0, corner.column < n ? corner.column : 0};
+  }
+
   JM_INLINE int staging_bytes() const {
     return tiling.down * tiling.across * finish_bytes_per_sub_group<tile>;
   }

@@ -101,9 +101,10 @@ struct Operands : GemmArgs {
     steps = packed.steps;
   }
 
-  // Into panels of `width` K and `rows` rows.
-  void copy_a(Plan& plan, const Request& request, Type type, Index width, Index rows) {
-    const Index panels = Index{steps} * kStep / width, each = panels * rows * width;
+  // Into panels of `width` K and `rows` rows, followed by `zero_steps` steps of zeros.
+  void copy_a(Plan& plan, const Request& request, Type type, Index width, Index rows,
+              Index zero_steps = 0) {
+    const Index panels = (steps + zero_steps) * kStep / width, each = panels * rows * width;
     const Index words = request.problem.a_batch * each / CopyA::kEach;
     Word* target = Copies(request, plan).scratch<Word>(words);
     plan.launches.push_back(

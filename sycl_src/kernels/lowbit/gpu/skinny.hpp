@@ -113,7 +113,8 @@ struct Skinny : SkinnyFrame<Tiles, kStep> {
   static Plan plan(const Request& request, Type a_type, Weights format) {
     return Frame::template plan_for<Skinny>(request, [&](Args& args, Plan& plan) {
       args.pack_b(plan, request, format);
-      args.copy_a(plan, request, a_type, Config::a_width, round_up(args.m, Frame::kRows));
+      args.copy_a(plan, request, a_type, Config::a_width, round_up(args.m, Frame::kRows),
+                  Arch::has_eu_fusion ? 1 : 0);
     });
   }
 
@@ -127,12 +128,28 @@ struct Skinny : SkinnyFrame<Tiles, kStep> {
 
     Block<Config> acc;
     acc.clear(tiles);
+    if constexpr (Arch::has_eu_fusion) {
+      // All take as many turns. One with no step left multiplies zeros, which no infinity spoils.
 #pragma nounroll
-    for (int step = group.get_group_linear_id(); step < args.steps; step += args.sub_groups) {
-      slab.fill(args.packed, panel, step, lane_in<Arch>(group));
-      wait_for_lanes<Arch>(group);
-      slab.multiply(tiles, acc, a, args.a_panels.panel_stride, step);
-      wait_for_lanes<Arch>(group);
+      for (int first = 0; first < args.steps; first += args.sub_groups) {
+        const int step = sycl::min<int>(first + group.get_group_linear_id(), args.steps);
+        if (step < args.steps) {
+          slab.fill(args.packed, panel, step, lane_in<Arch>(group));
+        } else {
+          slab.clear(lane_in<Arch>(group));
+        }
+        wait_for_lanes<Arch>(group);
+        slab.multiply(tiles, acc, a, args.a_panels.panel_stride, step);
+        wait_for_lanes<Arch>(group);
+      }
+    } else {
+#pragma nounroll
+      for (int step = group.get_group_linear_id(); step < args.steps; step += args.sub_groups) {
+        slab.fill(args.packed, panel, step, lane_in<Arch>(group));
+        wait_for_lanes<Arch>(group);
+        slab.multiply(tiles, acc, a, args.a_panels.panel_stride, step);
+        wait_for_lanes<Arch>(group);
+      }
     }
     Frame::finish(tiles, acc, args, corner, item, local,
                   [](unsigned row, unsigned column) JM_LAMBDA { return row * kPanel + column; });

@@ -44,6 +44,11 @@ class Slab {
     }
   }
 
+  JM_INLINE void clear(unsigned lane) const {
+#pragma nounroll
+    for (unsigned i = lane; i < bytes / 4; i += kLanes) pairs_[i] = 0;
+  }
+
   // Adds the product with that step of the rows of A that begin at `a`.
   JM_INLINE void multiply(const Tiles& tiles, Block<Config>& acc, const bf16* a,
                           Index a_panel_stride, int step) const {
