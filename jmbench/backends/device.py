@@ -80,11 +80,23 @@ class Device:
     cache_bytes: int = 0  # of the last level
     sub_group_sizes: tuple[int, ...] = ()
     vector_units: tuple[str, ...] = ()  # a CPU's, fastest first: avx512_bf16, avx512, avx2
+    launches_directly: bool = False  # from SPIR-V, as the runtime does not know its tiles
     details: dict[str, Any] = field(default_factory=dict, compare=False)  # kept in result files
 
     @property
     def is_cuda(self) -> bool:
         return self.id.startswith("cuda:")
+
+    @property
+    def is_intel_gpu(self) -> bool:
+        """Even if the runtime has no name for its architecture."""
+        return self.kind == "gpu" and (
+            self.architecture.startswith("intel_gpu") or self.name.startswith("Intel")
+        )
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} ({self.name})"
 
     @property
     def cache_flush_bytes(self) -> int:

@@ -3,9 +3,10 @@
 import contextlib
 import functools
 import importlib
+import warnings
 from typing import Any
 
-from jmbench.backends import runtime, sycl_devices
+from jmbench.backends import advice, runtime, sycl_devices
 from jmbench.backends.device import Backend, Device
 from jmbench.backends.sycl import SyclBackend
 from jmbench.errors import UnavailableError
@@ -22,12 +23,20 @@ def all_devices() -> list[Device]:
 
 def find_devices(selector: str | None) -> list[Device]:
     """One device, or every one for `all`. None means a GPU with matrix hardware, else the CPU."""
-    found = _matching(selector.strip().lower() if selector else None)
+    wanted = selector.strip().lower() if selector else None
+    found = _matching(wanted) if wanted == "all" else _matching(wanted)[:1]
+    remarks = [f"{device.label}: {remark}" for device in found for remark in advice.about(device)]
+    if wanted is None:
+        remarks += advice.passed_over(_matching("gpu"))
+    if wanted in (None, "all", "gpu"):
+        remarks += advice.cards_without_driver()
+    for remark in remarks:
+        warnings.warn(remark, stacklevel=1)
     if not found:
-        present = ", ".join(f"{device.id} ({device.name})" for device in all_devices()) or "none"
-        wanted = f"matches {selector!r}" if selector else "was found"
-        raise UnavailableError(f"no device {wanted}; this machine has: {present}")
-    return found if selector and selector.lower() == "all" else found[:1]
+        present = ", ".join(device.label for device in all_devices()) or "none"
+        what = f"matches {selector!r}" if selector else "was found"
+        raise UnavailableError(f"no device {what}; this machine has: {present}")
+    return found
 
 
 @functools.cache

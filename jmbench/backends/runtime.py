@@ -21,6 +21,7 @@ from jmbench.errors import UnavailableError
 from jmbench.toolchain.compiler import runtime_packages
 
 CPU_DRIVER = "libintelocl.so"
+OPENCL_LOADER = "libOpenCL.so.1"
 # icpx links these into all it builds, and no dpctl library is sure to bring them along.
 MATH_LIBRARIES = ("libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so")
 
@@ -37,11 +38,13 @@ def dpctl() -> Any:
             folders.insert(0, built_with.parent)
             ctypes.CDLL(str(built_with), ctypes.RTLD_GLOBAL)
         _offer_cpu_driver(folders)
-        module = importlib.import_module("dpctl")
-        importlib.import_module("dpctl.memory")
-        for name in MATH_LIBRARIES:
+        # ocl-icd's libOpenCL, which LD_LIBRARY_PATH may put first, ignores OCL_ICD_FILENAMES.
+        loader = [OPENCL_LOADER] if os.environ.get("OCL_ICD_FILENAMES") else []
+        for name in (*MATH_LIBRARIES, *loader):
             if path := next((f / name for f in folders if (f / name).exists()), None):
                 ctypes.CDLL(str(path))
+        module = importlib.import_module("dpctl")
+        importlib.import_module("dpctl.memory")
     except (ImportError, OSError) as error:
         raise mismatch(str(error)) from error
     for path in loaded_sycl_libraries():
@@ -61,7 +64,13 @@ def native() -> Any:
 
 def open_queue(device: Any, *properties: str) -> Any:
     with cpu_threads.starting():
-        return dpctl().SyclQueue(device, property=properties)
+        return dpctl().SyclQueue(_context_of(device), device, property=properties)
+
+
+@functools.cache
+def _context_of(device: Any) -> Any:
+    """The default context holds every GPU, and is reported to fail with two Arc cards."""
+    return dpctl().SyclContext([device])
 
 
 def loaded_sycl_libraries() -> list[Path]:

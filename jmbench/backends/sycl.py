@@ -10,12 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from jmbench.backends import cpu_threads, host, native, runtime
+from jmbench.backends import cpu_threads, host, intel_sysfs, native, runtime
 from jmbench.backends.device import Device
 from jmbench.contender import Array, Sample
+from jmbench.errors import UnsupportedError
 
 ALIGNMENT = 256
 HUGE_PAGE = 2 << 20
+
+Launches = Sequence["native.Launch | native.DirectLaunch"]
 
 
 class SyclBuffer:
@@ -54,11 +57,8 @@ class SyclBuffer:
 
 
 class SyclProgram:
-    def __init__(self, backend: "SyclBackend", plan: "native.Plan") -> None:
-        self._backend = backend
-        self._setup, self._launches = plan.setup, plan.launches
-        for launch in (*self._setup, *self._launches):
-            native.compile(backend.queue._get_capsule(), launch)
+    def __init__(self, backend: "SyclBackend", setup: Launches, launches: Launches) -> None:
+        self._backend, self._setup, self._launches = backend, setup, launches
 
     def set_up(self) -> float:
         return self._time(self._setup, 1).ms
@@ -75,7 +75,7 @@ class SyclProgram:
             statistics.fmean(sample.wall_ms for sample in samples),
         )
 
-    def _time(self, launches: list["native.Launch"], iterations: int) -> Sample:
+    def _time(self, launches: Launches, iterations: int) -> Sample:
         queue = self._backend.queue._get_capsule()
         with cpu_threads.leading() if self._backend.is_cpu else contextlib.nullcontext():
             ms, wall_ms = native.time_launches(queue, launches, iterations)
@@ -95,11 +95,16 @@ class SyclBackend:
         return SyclBuffer(self.queue, size, self._usm)
 
     def load(self, plan: "native.Plan", code_files: Sequence[Path]) -> SyclProgram:
-        return SyclProgram(self, plan)
+        setup, launches = (
+            [self._compiled(launch, code_files) for launch in each]
+            for each in (plan.setup, plan.launches)
+        )
+        return SyclProgram(self, setup, launches)
 
     def conditions(self) -> tuple[float | None, str | None]:
         if not self.is_cpu:
-            return None, None
+            address = self._device.details.get("pci_address")
+            return intel_sysfs.conditions(address) if address else (None, None)
         before, self._throttle_events = self._throttle_events, host.throttle_events()
         return host.clock_mhz(), "thermal" if self._throttle_events > before else None
 
@@ -110,3 +115,24 @@ class SyclBackend:
         if self._flush_buffer is None:
             self._flush_buffer = SyclBuffer(self.queue, self._device.cache_flush_bytes, "device")
         self._flush_buffer.fill(1)
+
+    def _compiled(
+        self, launch: "native.Launch", code_files: Sequence[Path]
+    ) -> "native.Launch | native.DirectLaunch":
+        if self._device.launches_directly:
+            return native.DirectLaunch(
+                self.queue._get_capsule(), launch, _spirv_of(launch, code_files)
+            )
+        native.compile(self.queue._get_capsule(), launch)
+        return launch
+
+
+def _spirv_of(launch: "native.Launch", code_files: Sequence[Path]) -> bytes:
+    codes = (path.read_bytes() for path in code_files if launch.entry)
+    spirv = next((code for code in codes if launch.entry.encode() + b"\0" in code), None)
+    # A plain function submits for itself, and only the runtime can link its device libraries.
+    if spirv is None or b"__devicelib_" in spirv:
+        raise UnsupportedError(
+            "only the SYCL runtime can launch it, and that is older than the card"
+        )
+    return spirv

@@ -1,5 +1,7 @@
 """`jmbench devices`."""
 
+import warnings
+
 import click
 
 from jmbench.cli._files import emit
@@ -10,11 +12,14 @@ from jmbench.cli._options import json_option
 @json_option
 def command(json: str | None) -> None:
     """List the devices, with the tile shapes that each reports in matrix_combinations."""
+    from jmbench.backends import advice
     from jmbench.kernels.listing import device_rows
     from jmbench.reports.layout import fitted
     from jmbench.results import strict_json
 
     rows = device_rows()
+    for remark in advice.cards_without_driver():
+        warnings.warn(remark, stacklevel=1)
     if json:
         emit(strict_json({"devices": rows}, indent=1), json)
         return
@@ -31,8 +36,5 @@ def command(json: str | None) -> None:
         if shapes:
             lines.append(f"  family {row['family']}; tiles, as MxNxK:")
             lines += [f"    {types:<32}{'  '.join(each)}" for types, each in shapes.items()]
-        else:
-            lines.append(
-                "  no matrix hardware reported (a device newer than the runtime shows none)"
-            )
+        lines += [f"  {remark}" for remark in row["remarks"]]
     emit(fitted("\n".join(lines)) or "No devices.")

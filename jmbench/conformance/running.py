@@ -14,6 +14,7 @@ from jmbench.conformance import reference
 from jmbench.conformance.case import CellCase, CellJob
 from jmbench.conformance.cells import PADDING
 from jmbench.contender import GUARD_BYTES, POISON, Array, Sample, between_guards
+from jmbench.errors import UnsupportedError
 from jmbench.kernels.contender import breach_in
 from jmbench.kernels.peaks import peak_kernel
 from jmbench.kernels.planning import Choice, plan
@@ -91,6 +92,8 @@ class CellRunner:
             try:
                 with self._reporter.calling(index, compiles=True):
                     program = launched.load(numbers)
+            except UnsupportedError as error:
+                return case.record(Status.SKIPPED, reason=str(error))
             except RuntimeError as error:
                 return case.record(Status.FAILED, reason=f"the driver cannot build it\n{error}")
             with self._reporter.calling(index):

@@ -26,6 +26,7 @@ from jmbench.problem import Problem
 from jmbench.workloads import workload_of
 
 PIECE_BYTES = 16 << 20  # of a buffer, on the host at once
+DIRECT_NOTE = "launched from its SPIR-V, as the SYCL runtime has no tiles for this card"
 BUFFER_NAMES = {"a": "A", "b": "B", "v": "V", "weights": "packed weights"}
 
 
@@ -136,7 +137,10 @@ class KernelContender:
         dtype, kernel = self._problem.dtype, self._kernel
         is_converted = kernel.multiplies_as != dtype
         conversion = f"{dtype} is multiplied as {kernel.multiplies_as}" if is_converted else None
-        return "; ".join(filter(None, [kernel.caveat, conversion, self._choice_note])) or None
+        route = DIRECT_NOTE if self._target.device.launches_directly else None
+        return (
+            "; ".join(filter(None, [kernel.caveat, conversion, self._choice_note, route])) or None
+        )
 
     def _first_word(self, name: str) -> int:
         return int(self._buffers[name].read(GUARD_BYTES, 4).view(np.int32)[0])

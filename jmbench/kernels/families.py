@@ -1,12 +1,8 @@
 """Which family a device belongs to, and the recorded devices that emulation stands in for."""
 
-import functools
-import json
-from pathlib import Path
+from jmbench.backends.device import Device
+from jmbench.backends.recordings import recorded_device as recorded_device
 
-from jmbench.backends.device import Combination, Device
-
-RECORDED = Path(__file__).with_name("recorded")
 EMULATED_AS = {
     "amx": "gnr",
     "pvc": "pvc",
@@ -43,11 +39,3 @@ def known_family(device: Device) -> str | None:
     """None for an architecture that is newer than jmbench: only its tiles can be relied on."""
     matches = (f for f, starts in ARCHITECTURES.items() if device.architecture.startswith(starts))
     return next(matches, None)
-
-
-@functools.cache
-def recorded_device(name: str) -> Device:
-    fields = json.loads((RECORDED / f"{name}.json").read_text())
-    fields["combinations"] = tuple(Combination(**row) for row in fields["combinations"])
-    fields["sub_group_sizes"] = tuple(fields["sub_group_sizes"])
-    return Device(id=f"recorded:{name}", **fields)

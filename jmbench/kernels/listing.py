@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+from jmbench.backends import advice
 from jmbench.backends.discovery import all_devices
 from jmbench.kernels.catalogue import Kernel, all_kernels, shape_text
 from jmbench.kernels.custom import kernels_in
@@ -20,6 +21,9 @@ def device_rows() -> list[dict[str, Any]]:
     for device in all_devices():
         row = dataclasses.asdict(device)
         row["family"] = family_of(device)
+        row["remarks"] = (
+            advice.about(device) if device.combinations else [advice.why_no_tiles(device)]
+        )
         row["combinations"] = [
             {"shape": each.shape, **dataclasses.asdict(each)} for each in device.combinations
         ]

@@ -34,7 +34,7 @@ def is_cpu(device: Device) -> bool:
 
 
 def is_cpu_or_intel_gpu(device: Device) -> bool:
-    return is_cpu(device) or device.architecture.startswith("intel_gpu")
+    return is_cpu(device) or device.is_intel_gpu
 
 
 def terms_note(problem: Problem, dtype: str, out_dtype: str, *remarks: str) -> str | None:

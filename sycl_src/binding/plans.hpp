@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 
+#include <climits>
+
 #include "binding/queue.hpp"
 #include "core/plan.hpp"
 
@@ -34,6 +36,18 @@ inline Buffers buffers_in(const Addresses& all) {
   return {span_in(all, "a"), span_in(all, "b"),       span_in(all, "bias"),
           span_in(all, "c"), span_in(all, "weights"), span_in(all, "scratch"),
           span_in(all, "v"), span_in(all, "scales")};
+}
+
+// Kernels are compiled for ids that fit in an int, and the runtime throws on a larger launch.
+inline Plan refused_if_too_large(Plan plan) {
+  for (const auto* launches : {&plan.setup, &plan.launches}) {
+    for (const Launch& launch : *launches) {
+      if (double(launch.grid.groups) * launch.grid.group_size > INT_MAX) {
+        return Plan::refuse("it needs more work-items than one launch can have");
+      }
+    }
+  }
+  return plan;
 }
 
 inline py::bytes bytes_of(const void* data, std::size_t size) {
@@ -118,7 +132,9 @@ inline void bind_plans(py::module_& module) {
   py::class_<Launch>(module, "Launch")
       .def_readonly("entry", &Launch::entry)
       .def_property_readonly("groups", [](const Launch& l) { return l.grid.groups; })
-      .def_property_readonly("group_size", [](const Launch& l) { return l.grid.group_size; })
+      .def_property(
+          "group_size", [](const Launch& l) { return l.grid.group_size; },
+          [](Launch& l, Index size) { l.grid.group_size = size; })
       .def_property_readonly("local_bytes", [](const Launch& l) { return l.grid.local_bytes; })
       .def_property_readonly("cluster", [](const Launch& l) { return l.cuda.cluster; })
       .def_property_readonly("starts_early", [](const Launch& l) { return l.cuda.starts_early; })
@@ -184,7 +200,8 @@ inline void bind_plans(py::module_& module) {
                       Blocking fixed, const Addresses& addresses) {
         for (const Knob& knob : info.knobs) preferred.try_emplace(knob.name, knob.preferred);
         auto* watch = reinterpret_cast<EmulatorState*>(span_in(addresses, "watch").data);
-        return info.plan({problem, device, preferred, fixed, buffers_in(addresses), watch});
+        return refused_if_too_large(
+            info.plan({problem, device, preferred, fixed, buffers_in(addresses), watch}));
       });
   module.def("load_kernels", &load_kernels);
 }

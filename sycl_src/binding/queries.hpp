@@ -66,6 +66,26 @@ inline std::string architecture(const py::capsule& queue) {
   return "unknown";
 }
 
+// dpctl asks these by way of the default device and a context of every GPU, either of which may fail.
+inline py::dict intel_gpu_facts(const py::capsule& queue) {
+  namespace info = sycl::ext::intel::info::device;
+  using enum sycl::aspect;
+  const sycl::device device = queue_in(queue).get_device();
+  py::dict facts;
+  const auto ask = [&]<class Query>(const char* name, sycl::aspect aspect, Query) {
+    facts[name] = py::none();
+    try {
+      if (device.has(aspect)) facts[name] = device.get_info<Query>();
+    } catch (const sycl::exception&) {  // a driver may offer a query and then have no answer
+    }
+  };
+  ask("eu_count", ext_intel_gpu_eu_count, info::gpu_eu_count{});
+  ask("threads_per_eu", ext_intel_gpu_hw_threads_per_eu, info::gpu_hw_threads_per_eu{});
+  ask("pci_device_id", ext_intel_device_id, info::device_id{});
+  ask("pci_address", ext_intel_pci_address, info::pci_address{});
+  return facts;
+}
+
 // What a family has beyond its combinations. No device can be asked this.
 struct Features {
   bool has_intel_extension, has_vnni, has_prefetch, has_checked_access;
@@ -92,6 +112,7 @@ inline void bind_queries(py::module_& module) {
   module.def("features_of", &features_of);
   module.def("matrix_combinations", &matrix_combinations);
   module.def("architecture", &architecture);
+  module.def("intel_gpu_facts", &intel_gpu_facts);
 }
 
 }  // namespace jm

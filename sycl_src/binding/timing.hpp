@@ -4,6 +4,7 @@
 #include <chrono>
 #include <thread>
 
+#include "binding/direct.hpp"
 #include "binding/queue.hpp"
 #include "core/plan.hpp"
 
@@ -11,13 +12,15 @@ namespace jm {
 
 // Runs the launches `iterations` times on an in-order queue. Returns the milliseconds from the
 // first one's start to the last one's end, by the device's clock and by the host's.
-inline std::pair<double, double> time_launches(sycl::queue& queue,
-                                               const std::vector<Launch>& launches,
-                                               Index iterations) {
+template <class AnyLaunch>
+std::pair<double, double> time_launches(const py::capsule& capsule,
+                                        const std::vector<AnyLaunch>& launches, Index iterations) {
+  sycl::queue& queue = queue_in(capsule);
+  const py::gil_scoped_release release;
   using Clock = std::chrono::steady_clock;
   namespace profiling = sycl::info::event_profiling;
   // An event with its timestamps adds a third to the cost of a launch, and only two are needed.
-  std::vector<Launch> untimed = launches;
+  std::vector<AnyLaunch> untimed = launches;
   for (Launch& launch : untimed) launch.needs_event = false;
   std::optional<sycl::event> first, last;
   const auto start = Clock::now();
@@ -53,12 +56,8 @@ inline void sweep_host_caches(std::uintptr_t address, Index bytes, int threads) 
 }
 
 inline void bind_timing(py::module_& module) {
-  module.def("time_launches",
-             [](const py::capsule& capsule, const std::vector<Launch>& launches, Index iterations) {
-               sycl::queue& queue = queue_in(capsule);
-               const py::gil_scoped_release release;
-               return time_launches(queue, launches, iterations);
-             });
+  module.def("time_launches", &time_launches<Launch>);
+  module.def("time_launches", &time_launches<DirectLaunch>);
   module.def("compile", [](const py::capsule& capsule, const Launch& launch) {
     launch.compile(queue_in(capsule));
   });

@@ -1,11 +1,9 @@
 """Which kernels a device gets, judged by the whole list that the runtime reports for it."""
 
 import dataclasses
-from types import SimpleNamespace
 
 import pytest
 
-from jmbench.backends import runtime, sycl_devices
 from jmbench.backends.device import Combination
 from jmbench.errors import UnsupportedError
 from jmbench.kernels.catalogue import all_kernels
@@ -141,13 +139,9 @@ def test_a_cpu_without_tiles_gets_its_fastest_unit_and_that_ceiling(units, dtype
     )
 
 
-def test_a_device_that_its_driver_cannot_open_is_left_out(monkeypatch):
-    def refuse(device):
-        raise runtime.dpctl().SyclQueueCreationError
-
-    monkeypatch.setattr(runtime, "open_queue", refuse)
-    with pytest.warns(UserWarning, match="is left out: its driver cannot open it"):
-        assert sycl_devices.list_devices() == []
+def test_a_launch_of_too_many_work_items_is_refused():
+    with pytest.raises(UnsupportedError, match="more work-items than one launch can have"):
+        choose(Problem(70_000_000, 1, 1, dtype="fp32"), Target(recorded("bmg")))
 
 
 def test_an_empty_list_means_no_matrix_hardware():
@@ -168,20 +162,3 @@ def test_an_unknown_device_with_a_usable_tile_gets_a_portable_kernel(columns, na
     device = recorded("pvc", architecture="unknown", combinations=rows)
     assert known_family(device) is None
     assert [(k.name, k.tile) for k in chosen(device)] == [(name, (8, columns, 16))]
-
-
-@pytest.mark.parametrize(("hierarchy", "sub_devices"), [("COMPOSITE", 2), ("FLAT", 0)])
-def test_a_gpu_says_how_much_of_its_card_it_is(monkeypatch, hierarchy, sub_devices):
-    def create_sub_devices(partition):
-        if not sub_devices:
-            raise runtime.dpctl().SyclSubDeviceCreationError
-        return [object()] * sub_devices
-
-    runtime.dpctl()
-    monkeypatch.setattr("dpctl.utils.intel_device_info", lambda _: {"gpu_eu_count": 512})
-    monkeypatch.setenv("ZE_FLAT_DEVICE_HIERARCHY", hierarchy)
-    monkeypatch.setenv("ZE_AFFINITY_MASK", "0")
-    details = sycl_devices.gpu_details(SimpleNamespace(create_sub_devices=create_sub_devices))
-    assert details["stacks"] == max(sub_devices, 1)
-    assert (details["hierarchy"], details["affinity_mask"]) == (hierarchy, "0")
-    assert details["eu_count"] == 512

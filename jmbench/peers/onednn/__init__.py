@@ -11,6 +11,7 @@ import numpy as np
 from jmbench.backends import host
 from jmbench.backends.device import Buffer, Device
 from jmbench.backends.discovery import backend_for
+from jmbench.backends.runtime import dpctl
 from jmbench.contender import (
     GUARD_BYTES,
     POISON,
@@ -34,6 +35,7 @@ NEEDED_FLAGS = {
     "bf16": {"avx512_bf16", "amx_bf16", "avx_ne_convert"},
     "int8": {"avx512_vnni", "avx_vnni", "amx_int8"},
 }
+OPENCL_HINT = "oneDNN builds some kernels with the GPU's OpenCL driver, so install intel-opencl-icd"
 
 
 class OnednnMatmul:
@@ -57,8 +59,10 @@ class OnednnMatmul:
         self._buffers: dict[int, Buffer] = {}
         try:
             self._compile(self._choose_types())
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, api.CallError) and _lacks_opencl_driver(device):
+                raise UnsupportedError(f"{error}; {OPENCL_HINT}") from error
             raise
 
     def prepare(self, operands: Operands) -> Terms:
@@ -155,6 +159,10 @@ class OnednnMatmul:
 
         build = f"{engine.implementation(matmul)} in oneDNN {self._build}"
         self._note = terms_note(problem, self._dtype, self._out_dtype, build)
+
+
+def _lacks_opencl_driver(device: Device) -> bool:
+    return device.kind == "gpu" and not dpctl().get_devices(backend="opencl", device_type="gpu")
 
 
 def _write(buffer: Buffer, contiguous: Array, dtype: Any) -> None:

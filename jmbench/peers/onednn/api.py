@@ -25,6 +25,10 @@ MAX_NDIMS = 12
 Dims = c_int64 * MAX_NDIMS
 
 
+class CallError(RuntimeError):
+    """A call failed, and oneDNN does not say why."""
+
+
 class Version(ctypes.Structure):
     _fields_ = (
         ("major", c_int),
@@ -161,4 +165,4 @@ def _require_success(function: str, status: int) -> None:
     if status == UNIMPLEMENTED:
         raise UnsupportedError(f"oneDNN's {function} has no implementation for this")
     if status:
-        raise RuntimeError(f"dnnl_{function} returned status {status}")
+        raise CallError(f"dnnl_{function} returned status {status}")

@@ -26,8 +26,14 @@ class TimedCase:
 
     def stopwatch(self) -> Stopwatch:
         cold = self.case.cache == "cold"
-        pool = (self.case.peer or "sycl") if self.case.target.device.kind == "cpu" else None
-        return Stopwatch(lambda iterations: self.sample(iterations, cold), pool, cold)
+        device = self.case.target.device
+        pool = (self.case.peer or "sycl") if device.kind == "cpu" else None
+        return Stopwatch(
+            lambda iterations: self.sample(iterations, cold),
+            pool,
+            cold,
+            ramps_up=device.is_intel_gpu,
+        )
 
 
 def time_cases(

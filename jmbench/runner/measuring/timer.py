@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import math
+import statistics
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -17,6 +18,8 @@ SAMPLE_MS = 2.0  # quick kernels run this long for one sample
 TURN_S = 0.05
 LEAD_IN_S = 0.005
 WARM_UP_S = 0.2
+MOST_WARM_UPS = 40  # times that, for a clock that ramps: Battlemage's is reported to need 8 s
+SETTLED = 0.01  # between the medians of two stretches of a warm-up
 LONGEST_SETTLING_S = 0.5
 QUIET_LOOKS = 3  # in a row, a millisecond apart, before other threads count as idle
 MOST_PER_SAMPLE = 1000  # iterations
@@ -34,6 +37,7 @@ class Stopwatch:
     thread_pool: str | None = None  # whose threads it runs on, if it runs on the CPU
     cold: bool = False
     is_reference: bool = False  # takes one sample a round, for as long as the others run
+    ramps_up: bool = False  # its device takes seconds to reach a steady clock
 
     samples_ms: list[float] = field(default_factory=list)
     turns: list[list[Sample]] = field(default_factory=list)
@@ -63,12 +67,14 @@ class Timer:
     def warm_up(self, stopwatch: Stopwatch) -> None:
         """By time, not count. It also finds how many iterations make a sample."""
         self._wait_for_other_pools(stopwatch)
-        end = time.perf_counter() + min(WARM_UP_S, self._rule.budget_s * WARM_UP_SHARE)
-        while sample := stopwatch.sample(self._per_sample(stopwatch)):
-            stopwatch.estimate_ms = max(sample.ms, LEAST_ESTIMATE_MS)
-            if time.perf_counter() >= end or stopwatch.is_reference:
+        start, first_s = time.perf_counter(), min(WARM_UP_S, self._rule.budget_s * WARM_UP_SHARE)
+        ms = self._run_until(stopwatch, start + first_s)
+        # Each stretch is as long as all before it, so that a slow ramp shows too.
+        last = start + first_s * MOST_WARM_UPS
+        while ms and stopwatch.ramps_up and (now := time.perf_counter()) < last:
+            before, ms = ms, self._run_until(stopwatch, min(2 * now - start, last))
+            if ms and abs(ms - before) <= SETTLED * before:
                 return
-        stopwatch.stopped_by = "fault"
 
     def measure(self, stopwatches: Sequence[Stopwatch]) -> None:
         order = collections.deque(
@@ -92,6 +98,17 @@ class Timer:
             return wants_more
         wait_for_idle_threads()
         return self._hand_over(wants_more) or wants_more
+
+    def _run_until(self, stopwatch: Stopwatch, end: float) -> float | None:
+        """The median time; None if it has dropped out."""
+        times = []
+        while sample := stopwatch.sample(self._per_sample(stopwatch)):
+            stopwatch.estimate_ms = max(sample.ms, LEAST_ESTIMATE_MS)
+            times.append(stopwatch.estimate_ms)
+            if time.perf_counter() >= end or stopwatch.is_reference:
+                return statistics.median(times)
+        stopwatch.stopped_by = "fault"
+        return None
 
     def _wants_more(self, stopwatches: Iterable[Stopwatch]) -> bool:
         """One that is sure runs on while another is not, so that both see the same drift."""

@@ -10,6 +10,8 @@ import pytest
 from support import target_of
 
 from jmbench.contender import Sample
+from jmbench.kernels.families import recorded_device
+from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 from jmbench.runner.case import Case
 from jmbench.runner.measuring import timer as timer_module
@@ -71,6 +73,26 @@ def test_steady_samples_stop_on_the_interval_and_noisy_ones_on_the_budget(bench)
     assert 1 <= noisy.spent_s < 1.1
     assert not summarise([steady.samples_ms])["noisy"]
     assert summarise([noisy.samples_ms])["noisy"]
+
+
+@pytest.mark.parametrize(
+    ("ramps_up", "ramp_s", "least_s", "most_s"),
+    [(False, 3, 0.2, 0.21), (True, 0.01, 0.4, 0.42), (True, 1.5, 1.5, 6.6), (True, 60, 8, 8.01)],
+)
+def test_a_clock_that_ramps_is_waited_for_up_to_a_limit(bench, ramps_up, ramp_s, least_s, most_s):
+    def sample(iterations):
+        ms = 1 + 4 * max(1 - bench.now / ramp_s, 0) ** 8
+        bench.now += ms * iterations / 1e3
+        return Sample(ms, ms)
+
+    Timer(StopRule(1.0)).warm_up(Stopwatch(sample, ramps_up=ramps_up))
+    assert least_s <= bench.now <= most_s
+
+
+@pytest.mark.parametrize(("name", "ramps_up"), [("bmg", True), ("sm_90", False), ("spr", False)])
+def test_only_intel_gpus_get_the_long_warm_up(name, ramps_up):
+    case = Case(Problem(8, 8, 8), Target(recorded_device(name)))
+    assert TimedCase(case, lambda *_: None).stopwatch().ramps_up == ramps_up
 
 
 def test_contenders_alternate_and_wait_for_another_librarys_threads(bench):

@@ -2,8 +2,6 @@
 // that.
 #pragma once
 
-#include <climits>
-
 #include "kernels/common/gpu/config.hpp"
 #include "tile/finish.hpp"
 
@@ -74,9 +72,6 @@ struct Tiling {
     }
     groups_down = ceil_div(problem.m, down * block.m);
     groups_across = ceil_div(problem.n, across * block.n);
-    if (double(problem.batch) * groups_down * groups_across * down * across * kLanes > INT_MAX) {
-      return Plan::refuse("it needs more work-items than one launch can have");
-    }
     return std::nullopt;
   }
 

@@ -4,8 +4,6 @@
 // in flight and no barrier holds them up, and at the end their accumulators are added in local memory.
 #pragma once
 
-#include <climits>
-
 #include "kernels/lowbit/gpu/slab.hpp"
 
 namespace jm::lowbit::gpu {
@@ -58,9 +56,6 @@ struct SkinnyFrame {
     args.down = ceil_div(args.m, kRows);
     args.across = ceil_div(args.n, kPanel);
     args.sub_groups = sub_groups;
-    if (double(args.batch) * args.down * args.across * sub_groups * kLanes > INT_MAX) {
-      return Plan::refuse("it needs more work-items than one launch can have");
-    }
 
     Plan plan{.blocking = {{"sub_groups", sub_groups}}};
     place_operands(args, plan);
