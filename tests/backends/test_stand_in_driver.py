@@ -18,7 +18,7 @@ from jmbench.toolchain.intel_gpu import DRIVER, LIBRARIES, TOOLS
 
 pytestmark = pytest.mark.skipif(
     not (TOOLS.prefix / DRIVER).exists(),
-    reason="needs the Level Zero driver, which `make inspect-tools` fetches",
+    reason=f"needs the Level Zero driver, which `make inspect-tools` puts in a new {TOOLS.prefix}",
 )
 
 SUBMIT = Path(__file__).with_name("submit.py")

@@ -11,10 +11,10 @@ from jmbench.conformance import batches
 from jmbench.conformance.reproducer import write_cell
 from jmbench.conformance.session import ConformSession, TilesSession
 from jmbench.errors import InputError
-from jmbench.inspection import ocloc
 from jmbench.kernels import building
 from jmbench.record import SUCCESSES, Status
 from jmbench.results import load_run
+from jmbench.toolchain.intel_gpu import find_ocloc
 
 # Each is a file of the software, a piece of it, what replaces that, and the cells that must notice.
 PLANTED = {
@@ -80,7 +80,7 @@ def test_planted_faults_turn_their_own_cells(tmp_path, monkeypatch):
 
 
 @needs_compiler
-@pytest.mark.skipif(not ocloc.find_program(), reason="needs ocloc")
+@pytest.mark.skipif(not find_ocloc(), reason="needs ocloc")
 def test_compiled_cells_are_unchecked_and_a_run_resumes(tmp_path):
     path, plain = tmp_path / "cells.json", "mad/bf16,bf16,fp32,fp32/8x16x16/row,packed,row/sg16"
     records = outcomes(compile_only="pvc", only=[plain, "prefetch/bf16/8x16/a/*"], json=path)
