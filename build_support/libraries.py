@@ -124,12 +124,19 @@ def host_compiler(toolchain: dict[str, str]) -> list[str]:
 def unit_text(library: Library, parts: Sequence[Part]) -> str:
     takes_tiles = any(part.takes_tiles for part in parts)
     tiles = target_tiles(library.family, library.emulated) if takes_tiles else ""
-    kernels = ",\n    ".join(part.kernels for part in parts)
-    return (
-        f"{tiles}{includes(part.header for part in parts)}"
-        f"namespace jm {{\nusing Kernels = KernelList<\n    {kernels}>;\n}}\n\n"
-        "JM_EXPORT_KERNELS(jm::Kernels)\n"
-    )
+    lines = (f'    add_listed<{p.kernels}>(all, "{p.header}", "{p.kernels}");\n' for p in parts)
+    return f"""{tiles}{includes(["core/on_demand.hpp", *(part.header for part in parts)])}\
+namespace jm {{
+struct Kernels {{
+  static std::vector<KernelInfo> infos() {{
+    std::vector<KernelInfo> all;
+{"".join(lines)}    return all;
+  }}
+}};
+}}
+
+JM_EXPORT_LIST(jm::Kernels)
+"""
 
 
 def chosen_parts(toolchain: dict[str, str]) -> list[Part]:

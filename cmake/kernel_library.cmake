@@ -44,7 +44,6 @@ function(jm_add_kernel_library name)
 
   install(TARGETS ${name} DESTINATION jmbench/device_code)
   install(DIRECTORY ${JM_DEVICE_CODE}/${name} DESTINATION jmbench/device_code)
-  install(FILES ${JM_UNITS}/${name}.cpp DESTINATION jmbench/device_code/include/units)
   set_property(GLOBAL APPEND PROPERTY JM_DESCRIPTIONS ${description})
 endfunction()
 

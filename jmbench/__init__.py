@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from jmbench.errors import InputError, JmbenchError, UnavailableError
 
 if TYPE_CHECKING:
-    from jmbench.api import attention, compare, devices, gemm, load, run
+    from jmbench.api import attention, compare, devices, gemm, grouped_gemm, load, run
 
     __version__: str
 
@@ -17,6 +17,7 @@ __all__ = [
     "compare",
     "devices",
     "gemm",
+    "grouped_gemm",
     "load",
     "run",
 ]

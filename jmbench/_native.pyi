@@ -71,6 +71,9 @@ class Problem:
         out_type: Type,
         weights: Weights = ...,
         causal: bool = False,
+        causal_end: bool = False,
+        window: int = 0,
+        scale: float = 0,
     ) -> None: ...
 
 class Device:
@@ -130,6 +133,9 @@ class KernelInfo:
     resizing: Resizing
     multiplies_as: Type | None
     out_type: Type | None
+    activations: str
+    header: str
+    type: str
     caveat: str
     fall_back_knob: str
     typical: _Shape

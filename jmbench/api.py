@@ -1,6 +1,7 @@
 """Every public function. They raise InputError or UnavailableError where a command exits 2 or 3."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -18,6 +19,7 @@ from jmbench.runner.session import Session
 from jmbench.workloads.attention.arrays import attention_call
 from jmbench.workloads.foreign_arrays import AnyArray, as_numpy
 from jmbench.workloads.gemm.arrays import gemm_call
+from jmbench.workloads.grouped_gemm.arrays import grouped_call
 
 
 @keywords.takes(keywords.RunKeywords)
@@ -73,6 +75,7 @@ def gemm(
     dtype: object = None,
     out_dtype: object = None,
     scales: tuple[float, float] | None = None,
+    activations: str | None = None,
 ) -> Array:
     """Returns `epilogue(a @ b + bias)`, computed by one of our kernels.
 
@@ -84,13 +87,48 @@ def gemm(
 
     With a block format as `weights`, `a` is bfloat16 and `b` is ggml's bytes: uint8, a row for each
     column of the result. FP8 arrays are ml_dtypes' float8_e4m3fn or float8_e5m2. For those and
-    nvfp4, `scales` is A's and B's, and multiplies the product.
+    nvfp4, `scales` is A's and B's, and multiplies the product. `activations="q8_1"` has `a`
+    quantised first, and the product done in int8.
     """
     options = Options.from_keywords({"device": device, "kernel": kernel, "emulate": emulate})
     call = gemm_call(
         as_numpy("a", a),
         as_numpy("b", b),
         None if bias is None else as_numpy("bias", bias),
+        epilogue=epilogue,
+        dtype=_type(dtype),
+        weights=_type(weights),
+        out_dtype=_type(out_dtype),
+        scales=scales,
+        activations=_type(activations),
+    )
+    return run_once(call, options)
+
+
+def grouped_gemm(
+    a: AnyArray,
+    b: AnyArray,
+    sizes: AnyArray | Sequence[int],
+    epilogue: str | None = "none",
+    *,
+    weights: object = None,
+    device: str | None = None,
+    kernel: str | None = None,
+    emulate: str | None = None,
+    dtype: object = None,
+    out_dtype: object = None,
+    scales: tuple[float, float] | None = None,
+) -> Array:
+    """Multiplies each group of the rows of `a` by its own matrix of `b`, in one launch.
+
+    `a` is (rows, K), sorted by expert, `b` is (experts, K, N), and `sizes` has the number of rows
+    of each expert, which may be 0. The other arguments are as for `gemm`.
+    """
+    options = Options.from_keywords({"device": device, "kernel": kernel, "emulate": emulate})
+    call = grouped_call(
+        as_numpy("a", a),
+        as_numpy("b", b),
+        as_numpy("sizes", sizes),
         epilogue=epilogue,
         dtype=_type(dtype),
         weights=_type(weights),
@@ -104,22 +142,35 @@ def attention(
     q: AnyArray,
     k: AnyArray,
     v: AnyArray,
-    causal: bool = False,
+    causal: bool | Literal["end"] = False,
     device: str | None = None,
     kernel: str | None = None,
     emulate: str | None = None,
     *,
     dtype: object = None,
+    window: int | None = None,
+    scale: float | None = None,
 ) -> Array:
-    """Returns `softmax(q @ k.mT / sqrt(D)) @ v` as float32, computed by one of our kernels.
+    """Returns `softmax(scale * q @ k.mT) @ v` as float32, computed by one of our kernels.
 
-    `q` is (B, H, Sq, D), and `k` and `v` are (B, H, Sk, D); any views will do. With `causal`, query
-    i sees keys 0 to i. Matrix hardware takes bfloat16, a CPU's vector unit also float16 and
-    float32, and Hopper also float8_e4m3fn; `dtype` rounds the arrays to another type first.
+    `q` is (B, H, Sq, D), and `k` and `v` are (B, Hkv, Sk, D), where Hkv divides H; any views will
+    do. `scale` is 1 / sqrt(D) unless it is given. With `causal`, query i sees keys 0 to i, or with
+    "end" keys 0 to i + Sk - Sq. A `window` leaves it the last so many of those, and alone implies
+    "end". Matrix hardware takes bfloat16, a CPU's vector unit also float16 and float32, and Hopper
+    also float8_e4m3fn; `dtype` rounds the arrays to another type first.
     """
     options = Options.from_keywords({"device": device, "kernel": kernel, "emulate": emulate})
-    arrays = as_numpy("q", q), as_numpy("k", k), as_numpy("v", v)
-    call = attention_call(*arrays, parsing.switch("causal", causal), _type(dtype))
+    at_end = isinstance(causal, str) and causal.lower() == "end"
+    call = attention_call(
+        as_numpy("q", q),
+        as_numpy("k", k),
+        as_numpy("v", v),
+        _type(dtype),
+        causal=at_end or parsing.switch("causal", causal),
+        causal_end=at_end,
+        window=None if window is None else parsing.whole_number("window", window),
+        scale=parsing.real("scale", scale),
+    )
     return run_once(call, options)
 
 

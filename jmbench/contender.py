@@ -17,15 +17,25 @@ class Operands:
     """A is (a_batch, m, k) and B is (b_batch, k, n), whatever the layout.
 
     A transposed operand is a transposed view of a contiguous array; `as_stored` undoes that.
-    For attention, A is Q, (batch, m, k), and B is K, which like V is (batch, n, k).
+    For attention, A is Q, (batch, m, k), and B is K, which like V is (b_batch, n, k).
     """
 
     a: Array
     b: Array
     bias: Array | None = None
     v: Array | None = None
-    packed: Array | None = None  # B in a block format, (b_batch, n, bytes); `b` is that decoded
+    packed: Array | None = None  # B in a block format, (b_batch, n, bytes)
     scales: Array | None = None  # two float32, A's and B's, that multiply the sums
+    # Decoded blocks. If there are any, `b` is (b_batch, blocks along K, n), and has their numbers.
+    blocks: Array | None = None
+    ends: Array | None = None  # of a grouped GEMM: the row of A before which each group ends
+
+    def decoded(self, part_of_b: Array) -> Array:
+        """As (matrices, k, n). All of a large B would take far more memory than its bytes."""
+        if self.blocks is None:
+            return part_of_b
+        columns = self.blocks.take(part_of_b.swapaxes(1, 2), axis=0)
+        return columns.reshape(*columns.shape[:2], -1).swapaxes(1, 2)
 
 
 @dataclass(frozen=True)

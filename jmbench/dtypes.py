@@ -86,6 +86,7 @@ WEIGHT_BLOCKS = {
     name: WeightBlock(row.block, row.bytes) for name, row in FORMATS.items() if row.block > 1
 }
 WEIGHTS = (*WEIGHT_BLOCKS, *FP8_TYPES)
+ACTIVATIONS = ("q8_1",)  # formats to which a kernel may quantise A, inside the timing
 
 
 def our_type(given: object) -> str:

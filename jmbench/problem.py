@@ -5,9 +5,10 @@ import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import ClassVar, Protocol, assert_never
+from typing import Any, ClassVar, Protocol, assert_never
 
 from jmbench.dtypes import (
+    ACTIVATIONS,
     DTYPES,
     FORMATS,
     OUT_DTYPES,
@@ -15,8 +16,8 @@ from jmbench.dtypes import (
 )
 from jmbench.errors import InputError, suggestion
 
-OPS = ("gemm", "attention")  # each is a folder of workloads/
-DEFAULT_OP = OPS[0]
+OPS = ("gemm", "attention", "grouped_gemm")  # each is a folder of workloads/
+DEFAULT_OP, GROUPED_OP = OPS[0], OPS[2]
 LAYOUTS = ("nn", "nt", "tn", "tt")
 BROADCASTS = ("none", "a", "b")
 MAX_EXTENT = 2**31 - 1
@@ -28,7 +29,10 @@ NEUTRAL = {
     "broadcast": "none",
     "bias": False,
     "weights": None,
+    "activations": None,
     "causal": False,
+    "causal_end": False,
+    **dict.fromkeys(("kv_heads", "window", "scale", "experts", "top_k", "group_sizes")),
 }
 
 Shape = tuple[int, ...]  # as `--shape` takes it
@@ -74,6 +78,7 @@ class Problem:
         "epilogue": EPILOGUES,
         "broadcast": BROADCASTS,
         "weights": WEIGHTS,
+        "activations": ACTIVATIONS,
     }
 
     m: int
@@ -91,8 +96,21 @@ class Problem:
     weights: str | None = None
     heads: int = 1
     causal: bool = False
+    causal_end: bool = False
+    kv_heads: int | None = None
+    window: int | None = None
+    scale: float | None = None
+    experts: int | None = None
+    top_k: int | None = None
+    group_sizes: str | None = None
+    activations: str | None = None
+    # Of an operation of a model: how often it is done in one pass over so many tokens.
+    count: int | None = None
+    tokens: int | None = None
 
     def __post_init__(self) -> None:
+        if self.experts is not None and self.op == DEFAULT_OP:
+            self._set(op=GROUPED_OP)
         if self.weights == self.dtype:
             self._set(weights=None)
         if self.batch == 1:
@@ -106,13 +124,13 @@ class Problem:
         rules = rules_of(self.op)
         self._set(**{field: NEUTRAL[field] for field in unset if field not in rules.options})
         self._set(**rules.settle(self))
-        for field, neutral in NEUTRAL.items():
+        for field, neutral in reversed(NEUTRAL.items()):  # so causal_end comes before causal
             if field not in rules.options and getattr(self, field) != neutral:
                 raise InputError(is_for_other_ops(field))
 
     def _require_extents(self) -> None:
-        for extent in ("m", "n", "k", "batch"):
-            if not 1 <= (value := getattr(self, extent)) <= MAX_EXTENT:
+        for extent in ("m", "n", "k", "batch", "kv_heads", "window", "experts", "top_k"):
+            if (value := getattr(self, extent)) is not None and not 1 <= value <= MAX_EXTENT:
                 raise InputError(f"{extent} is {value}; it must be from 1 to {MAX_EXTENT}")
 
     def _set(self, **fields: object) -> None:
@@ -134,7 +152,15 @@ class Problem:
 
     @property
     def b_batch(self) -> int:
-        return 1 if self.broadcast == "b" else self.batch
+        """The matrices of B, or in attention those of K and of V."""
+        if self.kv_heads:
+            return self.batch // self.heads * self.kv_heads
+        return self.experts or (1 if self.broadcast == "b" else self.batch)
+
+    @property
+    def a_rows(self) -> int:
+        """A token is a row for each expert that it goes to."""
+        return self.m * (self.top_k or 1)
 
     @property
     def b_format(self) -> str:
@@ -169,7 +195,11 @@ class Problem:
         if self.heads > 1:
             parts.append(f"heads{self.heads}")
         if self.causal:
-            parts.append("causal")
+            parts.append("causal_end" if self.causal_end else "causal")
+        numbers = ("kv_heads", "window", "scale", "experts", "top_k", "group_sizes")
+        parts += [f"{name}{value}" for name in numbers if (value := getattr(self, name))]
+        if self.activations:
+            parts.append(f"activations_{self.activations}")
         return "-".join(parts)
 
 
@@ -211,7 +241,7 @@ class Rules:
 
     options: tuple[str, ...]  # those of NEUTRAL that it takes, and `batch` if that is no extent
     # Refuses an invalid problem, and returns the fields that it fills in or corrects.
-    settle: Callable[[Problem], dict[str, str]]
+    settle: Callable[[Problem], dict[str, Any]]
 
     shape_forms: tuple[str, ...]  # such as MxNxK; no two have as many extents
     shape_help: str

@@ -53,6 +53,16 @@ class Record:
     bias: bool = False
     heads: int = 1  # attention: m queries, n keys, head size k; batch includes the heads
     causal: bool = False
+    causal_end: bool = False  # the mask is aligned to the last key
+    kv_heads: int | None = None  # if there are fewer than `heads`
+    window: int | None = None
+    scale: float | None = None  # of the scores, if not 1 / sqrt(k)
+    experts: int | None = None  # grouped GEMM: each of m tokens goes to top_k of these
+    top_k: int | None = None
+    group_sizes: str | None = None  # such as 3+0+5, if a file gave them
+    activations: str | None = None
+    count: int | None = None  # in one pass of a model over `tokens` tokens
+    tokens: int | None = None
 
     device: str | None = None  # the model's name
     device_id: str | None = None  # what --device takes, such as opencl:cpu:0
@@ -119,7 +129,9 @@ class Record:
         """Equal for records that did the same work under the same terms, on any device."""
         shape = (self.op, self.name, self.m, self.n, self.k, self.batch, self.broadcast)
         types = (self.dtype, self.out_dtype, self.weights, self.layout, self.epilogue, self.bias)
-        return (*shape, *types, self.heads, self.causal, self.cache)
+        mask = (self.heads, self.kv_heads, self.causal, self.causal_end, self.window, self.scale)
+        groups = (self.experts, self.top_k, self.group_sizes)
+        return (*shape, *types, self.activations, *mask, *groups, self.tokens, self.cache)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,20 @@
-"""A small GGUF model."""
+"""A small GGUF model, and the config.json of two others."""
 
 import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Ggml
 
+LLAMA_3_8B = {
+    "model_type": "llama",
+    "hidden_size": 4096,
+    "intermediate_size": 14336,
+    "num_hidden_layers": 32,
+    "num_attention_heads": 32,
+    "num_key_value_heads": 8,
+    "vocab_size": 128256,
+}
+TINY = LLAMA_3_8B | {"hidden_size": 256, "intermediate_size": 256, "num_hidden_layers": 2}
+TINY |= {"num_attention_heads": 4, "num_key_value_heads": 2, "vocab_size": 100}
 TENSORS = {
     "blk.0.attn_q.weight": (Ggml.Q4_K, 8, 256),
     "blk.1.attn_q.weight": (Ggml.Q4_K, 8, 256),

@@ -16,7 +16,7 @@ from jmbench.inspection.survey import inspect_kernels
 from jmbench.kernels.catalogue import all_kernels
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice
-from jmbench.kernels.selection import usable_kernels
+from jmbench.kernels.selection import choose, usable_kernels
 from jmbench.kernels.target import Target
 from jmbench.problem import BROADCASTS, EPILOGUES, LAYOUTS, Problem
 from jmbench.runner.measuring.check import Checker
@@ -45,13 +45,13 @@ def kernel_named(name, target, dtype="bf16"):
     return kernel
 
 
-def twins(op="gemm", families=GPU_FAMILIES, low_bit=False):
+def twins(op="gemm", families=GPU_FAMILIES, low_bit=False, activations=""):
     """The emulated instances. Tests take theirs from here, so that a new one is run at once."""
     return [
         kernel
         for kernel in all_kernels()
         if kernel.is_emulated
-        and (kernel.op, bool(kernel.weights)) == (op, low_bit)
+        and (kernel.op, bool(kernel.weights), kernel.activations) == (op, low_bit, activations)
         and kernel.family in families
     ]
 
@@ -92,6 +92,31 @@ def ragged_problems(draw, dtype="bf16", most=150):
     )
 
 
+@st.composite
+def masked_problems(draw, queries, keys, head_sizes, dtype="bf16"):
+    """Attention with any mask, scale and sharing of heads that leaves each query a key."""
+    m, n = draw(queries), draw(keys)
+    mask = draw(st.sampled_from(["none", "start", "end"]))
+    window = None if mask == "none" else draw(st.none() | extents(n + 5))
+    if mask == "end" or window:
+        m = min(m, n if mask == "end" else n + window - 1)
+    kv_heads, sharing = draw(st.integers(1, 2)), draw(st.sampled_from([1, 2, 3, 8]))
+    return Problem(
+        m,
+        n,
+        draw(head_sizes),
+        batch=draw(st.integers(1, 2)) * kv_heads * sharing,
+        dtype=dtype,
+        op="attention",
+        heads=kv_heads * sharing,
+        kv_heads=kv_heads,
+        causal=mask != "none",
+        causal_end=mask == "end",
+        window=window,
+        scale=draw(st.sampled_from([None, 0.02, 0.25])),
+    )
+
+
 def assert_passes(contender, problem):
     """The runner's own check, on both data sets, in this process."""
     workload = workload_of(problem)
@@ -103,6 +128,11 @@ def assert_passes(contender, problem):
             contender.sample(1)
             checker = Checker(problem, operands, exact)
             assert checker.judge(contender.output(), terms.activation_bound).failure is None
+
+
+def assert_named_kernel_passes(name, problem, target, **fixed):
+    (choice,) = choose(problem, target, [name])
+    assert_passes(KernelContender(Choice(choice.kernel, fixed=fixed), problem, target), problem)
 
 
 def assert_kernel_passes(name, problem, target, blocking=None):

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import re
 import shlex
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import click
 import pytest
-from gguf_models import write_model
+from gguf_models import TINY, write_model
 from markdown_it import MarkdownIt
 from support import ROOT
 
@@ -52,7 +53,9 @@ def shrunk(problem):
     is_k_kept = problem.op == "attention"
     k = 256 if problem.weights in WEIGHT_BLOCKS else problem.k if is_k_kept else 40
     extents = {"m": min(problem.m, 20), "n": min(problem.n, 20), "k": k}
-    return dataclasses.replace(problem, **extents, batch=min(problem.batch, 2), heads=1)
+    return dataclasses.replace(
+        problem, **extents, batch=min(problem.batch, 2), heads=1, kv_heads=None
+    )
 
 
 def run_here(self, job):
@@ -78,6 +81,7 @@ def readers_folder(tmp_path, monkeypatch):
         shutil.copy(ROOT / "results/reference/simd.json", name)
     Path("shapes.csv").write_text("m,n,k\n8,16,32\n")
     write_model(Path("model.gguf"))
+    Path("config.json").write_text(json.dumps(TINY))
     monkeypatch.setattr(supervisor.Supervisor, "run_once", run_here)
     listed = problems.list_problems
     monkeypatch.setattr(sweep, "list_problems", lambda o: [*map(shrunk, listed(o)[:2])])

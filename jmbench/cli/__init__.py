@@ -19,7 +19,7 @@ INTERRUPTED = 130
 BROKEN_PIPE = 141
 # For --help. A command that is not named here joins the first group.
 GROUPS = {
-    "Commands that measure": ("run", "conform", "tiles", "tune"),
+    "Commands that measure": ("run", "model", "conform", "tiles", "tune"),
     "Commands that read results": ("report", "compare", "export"),
     "Commands for work on a kernel or a compiler": ("new-kernel", "emulate", "inspect", "repro"),
     "Commands that show what is here": ("devices", "kernels", "peers"),

@@ -64,6 +64,10 @@ def command(**values: Any) -> int:
       jmbench --problems shapes.csv --dtype bf16,int8 --json new.json
       jmbench --kernel-file mine.cpp --size 256 --emulate pvc
     """
+    return check_and_time(values)
+
+
+def check_and_time(values: dict[str, Any]) -> int:
     from jmbench.runner.session import Session
 
     session = Session(given(values), command_line())

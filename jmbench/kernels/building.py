@@ -116,6 +116,12 @@ def program_variables() -> dict[str, str]:
     return {name: value for name, value in variables.items() if value}
 
 
+def with_program_variables(command: str) -> str:
+    """As a line for a shell."""
+    settings = [f"{name}={shlex.quote(value)}" for name, value in program_variables().items()]
+    return " ".join([*settings, command])
+
+
 def users_sources(kernel: Kernel) -> list[Path]:
     """The user's file that a kernel was built from, and then every header of theirs."""
     if not (kernel.recipe and (path := kernel.recipe.users_file)):

@@ -92,6 +92,9 @@ class Kernel:
     local_bytes: int = 0  # of a launch at the preferred blocking
     weights: tuple[str, ...] = ()  # the formats of B that it takes; if none, B has the type of A
     out_dtype: str | None = None  # if C can have only this type
+    activations: str = ""  # the format to which it quantises A, if it does
+    header: str = ""  # that defines a shipped kernel, as `type` in namespace jm
+    type: str = ""
     recipe: Recipe | None = None  # if it was compiled on demand
 
     @property

@@ -27,7 +27,7 @@ from jmbench.workloads import workload_of
 
 PIECE_BYTES = 16 << 20  # of a buffer, on the host at once
 DIRECT_NOTE = "launched from its SPIR-V, as the SYCL runtime has no tiles for this card"
-BUFFER_NAMES = {"a": "A", "b": "B", "v": "V", "weights": "packed weights"}
+BUFFER_NAMES = {"a": "A", "b": "B", "v": "V", "ends": "group ends", "weights": "packed weights"}
 
 
 def breach_in(state: Buffer, family: str) -> str | None:
@@ -135,7 +135,7 @@ class KernelContender:
 
     def _note(self) -> str | None:
         dtype, kernel = self._problem.dtype, self._kernel
-        is_converted = kernel.multiplies_as != dtype
+        is_converted = kernel.multiplies_as != dtype and not kernel.activations
         conversion = f"{dtype} is multiplied as {kernel.multiplies_as}" if is_converted else None
         route = DIRECT_NOTE if self._target.device.launches_directly else None
         return (

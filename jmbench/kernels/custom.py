@@ -42,13 +42,14 @@ def file_recipe(path: Path, family: str, emulated: bool, architecture: str = "")
 def instance_recipe(kernel: Kernel, sub_group_block: Tile | None = None) -> Recipe:
     """One shipped kernel alone."""
     is_hoppers = kernel.max_architecture == HOPPER
-    picked = f"std::tuple_element_t<{kernel.index}, ListedKernels>"
+    picked = kernel.type
     if sub_group_block:
         m, n, k = sub_group_block
-        picked = f"jm::AtSubGroupBlock<{picked}, jm::Shape{{{m}, {n}, {k}}}>::Type"
+        picked = f"AtSubGroupBlock<{picked}, Shape{{{m}, {n}, {k}}}>::Type"
+    tiles = target_tiles(kernel.family, kernel.is_emulated) if "TargetTiles" in picked else ""
     return Recipe(
-        includes(["core/on_demand.hpp", f"units/{kernel.library.stem}.cpp"])
-        + f"JM_EXPORT_ONE_KERNEL({picked})\n",
+        f"{tiles}{includes(['core/on_demand.hpp', kernel.header])}"
+        f"namespace jm {{\nusing Picked = {picked};\n}}\n\nJM_EXPORT_ONE_KERNEL(jm::Picked)\n",
         cuda_architecture=cuda_architecture(kernel.family, kernel.is_emulated, is_hoppers),
         title="a kernel for that sub-group block",
     )
@@ -89,12 +90,10 @@ def choose_from_file(path: Path, problem: Problem, target: Target) -> list[Choic
     if not (kernels := [kernel for kernel in found if kernel.op == problem.op]):
         ops = " and ".join(dict.fromkeys(kernel.op for kernel in found))
         raise UnsupportedError(f"{path.name} has no kernel for {problem.op}, only for {ops}")
-    if usable := [
-        kernel for kernel in kernels if not target.obstacle(kernel, problem.dtype, problem.weights)
-    ]:
+    if usable := [kernel for kernel in kernels if not target.obstacle_to(kernel, problem)]:
         return [Choice(kernel) for kernel in usable]
     nearest = nearest_instance(kernels, problem, target)
-    obstacle = target.obstacle(nearest, problem.dtype, problem.weights)
+    obstacle = target.obstacle_to(nearest, problem)
     raise UnsupportedError(f"{nearest.name} cannot run on {target.label}: {obstacle}")
 
 

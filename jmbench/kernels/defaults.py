@@ -1,6 +1,6 @@
 """The shipped choices of kernel and blocking: one table for each family, in defaults/.
 
-Attention and low-bit GEMM have tables of their own, in folders there.
+Attention, grouped, low-bit and q8_1 GEMM have tables of their own, in folders there.
 A table is a list of rows, and the first that fits is used. A row may be limited to some `dtypes`,
 `weights` and `shapes` (the workload's size classes), and to an M of `most_rows`.
 Its `kernels` map names to blockings, the fastest first.

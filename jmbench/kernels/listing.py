@@ -60,8 +60,7 @@ def reason_rows(
             continue
         kernel = nearest_instance(instances, problem, target)
         reason = (
-            target.obstacle(kernel, problem.dtype, problem.weights)
-            or sizing(Choice(kernel), problem, target).refusal
+            target.obstacle_to(kernel, problem) or sizing(Choice(kernel), problem, target).refusal
         )
         rows.append(
             {

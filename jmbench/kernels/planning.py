@@ -40,7 +40,7 @@ def plan(
 ) -> "native.Plan":
     """Without `buffers` (address and size by name) only its sizes mean much."""
     request = native.Problem(
-        m=problem.m,
+        m=problem.a_rows,
         n=problem.n,
         k=problem.k,
         batch=problem.batch,
@@ -53,6 +53,9 @@ def plan(
         out_type=getattr(native.Type, problem.out_dtype),
         weights=getattr(native.Weights, problem.weights or "plain"),
         causal=problem.causal,
+        causal_end=problem.causal_end,
+        window=problem.window or 0,
+        scale=problem.scale or 0,
     )
     model = target.model
     limits = native.Device(model.compute_units, model.max_group_size, model.local_bytes)

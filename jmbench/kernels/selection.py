@@ -18,6 +18,8 @@ def choose(
     problem: Problem, target: Target, patterns: Sequence[str] = (), tuning: Tuning | None = None
 ) -> list[Choice]:
     """The kernels that match `patterns`, or with none the defaults, the fastest first."""
+    if problem.activations:
+        _require_integer_codes(problem)
     usable = usable_kernels(problem, target)
     tuned = tuning.lookup(problem, target, usable) if tuning else None
 
@@ -42,6 +44,15 @@ def choose(
     return [with_blocking(kernel) for kernel in kernels]
 
 
+def _require_integer_codes(problem: Problem) -> None:
+    formats = {each: None for k in all_kernels() if k.activations for each in k.weights}
+    if formats and problem.weights not in formats:
+        raise UnsupportedError(
+            f"{problem.activations} activations need integer weights whose scales cover 32 of "
+            f"them, and {problem.b_format} has none; those that do are {', '.join(formats)}"
+        )
+
+
 def _stand_in_note(problem: Problem, target: Target) -> str | None:
     """Says so if the hardware's own default has no emulated twin."""
     if not target.emulate:
@@ -59,7 +70,7 @@ def usable_kernels(problem: Problem, target: Target) -> list[Kernel]:
     usable = [
         kernel
         for kernel in all_kernels()
-        if kernel.op == problem.op and not target.obstacle(kernel, problem.dtype, problem.weights)
+        if kernel.op == problem.op and not target.obstacle_to(kernel, problem)
     ]
     usable.sort(key=lambda k: (target.families.index(k.family), k.dtype != problem.dtype))
     best: dict[str, Kernel] = {}
@@ -118,7 +129,7 @@ def _matching(problem: Problem, patterns: Sequence[str]) -> list[Kernel]:
 
 def _why_none(named: list[Kernel], problem: Problem, target: Target) -> str:
     nearest = nearest_instance(named, problem, target)
-    obstacle = target.obstacle(nearest, problem.dtype, problem.weights)
+    obstacle = target.obstacle_to(nearest, problem)
     return f"{nearest.name} cannot run on {target.label}: {obstacle}"
 
 
@@ -127,7 +138,7 @@ def nearest_instance(instances: Sequence[Kernel], problem: Problem, target: Targ
     return min(
         instances,
         key=lambda kernel: (
-            target.obstacle(kernel, problem.dtype, problem.weights) is not None,
+            target.obstacle_to(kernel, problem) is not None,
             kernel.family not in target.families,
             kernel.is_emulated != bool(target.emulate),
             kernel.dtype != problem.dtype,

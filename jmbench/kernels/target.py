@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from jmbench.backends.device import Device
 from jmbench.kernels.catalogue import Kernel, shape_text
 from jmbench.kernels.families import EMULATED_AS, family_of, recorded_device
+from jmbench.problem import Problem
 from jmbench.record import Engine
 
 ANY_GPU = "any"
@@ -60,6 +61,14 @@ class Target:
             if not any(row.allows(kernel.tile, tile_type) for row in rows):
                 return f"the runtime reports no {shape_text(kernel.tile)} tile for {tile_type}"
         return None
+
+    def obstacle_to(self, kernel: Kernel, problem: Problem) -> str | None:
+        """The same for all that a problem says about its types."""
+        if (kernel.activations or None) != problem.activations:
+            if kernel.activations:
+                return f"it is for --activations {kernel.activations}"
+            return f"it does not quantise A to {problem.activations}"
+        return self.obstacle(kernel, problem.dtype, problem.weights)
 
     def _architecture_limit(self, kernel: Kernel) -> str | None:
         match = re.search(r"sm_(\d+)", self.model.architecture)

@@ -10,6 +10,7 @@ from jmbench.dtypes import FP8_TYPES, rounded_to
 from jmbench.errors import UnsupportedError
 from jmbench.peers._peer import Peer
 from jmbench.problem import Problem
+from jmbench.workloads.gemm import q8_1
 
 
 def open_peer(peer: Peer, problem: Problem, device: Device) -> Contender:
@@ -21,18 +22,24 @@ def open_peer(peer: Peer, problem: Problem, device: Device) -> Contender:
             return peer.open(problem, device)
         except UnsupportedError as refusal:
             note += f" ({refusal})"
-    return AsBf16(peer.open(dataclasses.replace(problem, dtype="bf16", weights=None), device), note)
+    if problem.activations:
+        note += f" and {problem.activations} activations"
+    plain = dataclasses.replace(problem, dtype="bf16", weights=None, activations=None)
+    return AsBf16(peer.open(plain, device), note, rounds_a=bool(problem.activations))
 
 
 class AsBf16:
-    def __init__(self, inner: Contender, note: str) -> None:
-        self._inner, self._note = inner, note
+    def __init__(self, inner: Contender, note: str, rounds_a: bool = False) -> None:
+        self._inner, self._note, self._rounds_a = inner, note, rounds_a
 
     def prepare(self, operands: Operands) -> Terms:
-        b = operands.b
+        a = q8_1.rounded(operands.a) if self._rounds_a else operands.a
+        b = operands.decoded(operands.b)
         if operands.scales is not None:
             b = b.astype(np.float32) * operands.scales.prod()
-        plain = Operands(rounded_to(operands.a, "bf16"), rounded_to(b, "bf16"), operands.bias)
+        plain = Operands(
+            rounded_to(a, "bf16"), rounded_to(b, "bf16"), operands.bias, ends=operands.ends
+        )
         terms = self._inner.prepare(plain)
         return dataclasses.replace(terms, note="; ".join(filter(None, [self._note, terms.note])))
 

@@ -16,12 +16,15 @@ class NumpyGemm:
         if problem.dtype == "int8":
             raise UnsupportedError("NumPy has no integer BLAS")
         self._problem = problem
-        self._c = GuardedArray((problem.batch, problem.m, problem.n), np.float32)
+        self._c = GuardedArray((problem.batch, problem.a_rows, problem.n), np.float32)
         self._second_pass = SecondPass(problem, self._c.values)
 
     def prepare(self, operands: Operands) -> Terms:
         self._a, self._b = operands.a.astype(np.float32), operands.b.astype(np.float32)
-        self._bias = operands.bias
+        self._bias, self._products = operands.bias, [(self._a, self._b, self._c.values)]
+        if operands.ends is not None:
+            a, c = (np.split(x[0], operands.ends[:-1]) for x in (self._a, self._c.values))
+            self._products = [each for each in zip(a, self._b, c, strict=True) if len(each[0])]
         return Terms(note=terms_note(self._problem, "fp32", "fp32", *self._second_pass.notes))
 
     def poison_output(self) -> None:
@@ -37,7 +40,8 @@ class NumpyGemm:
         self._second_pass.close()
 
     def _compute(self) -> None:
-        np.matmul(self._a, self._b, out=self._c.values)
+        for a, b, c in self._products:
+            np.matmul(a, b, out=c)
         self._second_pass.run(self._bias)
 
 
@@ -49,5 +53,6 @@ PEERS = {
         runs_on=is_cpu,
         is_installed=lambda: True,
         open=NumpyGemm,
+        ops=("gemm", "grouped_gemm"),
     )
 }

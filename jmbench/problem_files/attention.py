@@ -9,7 +9,7 @@ from jmbench.problem_files.request import Request
 
 class Mask(Enum):
     NONE = auto()
-    CAUSAL = auto()  # aligned to the first key, as ours is
+    CAUSAL = auto()  # aligned to the first key
     CAUSAL_END = auto()  # aligned to the last key
 
 
@@ -25,23 +25,12 @@ class Attention:
     mask: Mask
 
     def request(self, fields: dict[str, Any], refusals: list[str]) -> Request:
-        lacking = []
-        if self.kv_heads != self.heads:
-            lacking.append(grouped_queries(self.heads, self.kv_heads))
         if self.value_size != self.head_size:
-            lacking.append(f"V's head size is {self.value_size}, and ours is always that of Q")
-        is_causal = self.mask != Mask.NONE
-        if self.mask == Mask.CAUSAL_END and self.queries != self.keys:
-            if self.queries == 1:
-                is_causal = False  # the last query sees every key
-            else:
-                lacking.append("a causal mask that is aligned to the last key is not supported")
+            refusals = [f"V's head size is {self.value_size}, and ours is that of Q", *refusals]
         shape = {"m": self.queries, "n": self.keys, "k": self.head_size}
         shape |= {"batch": self.sequences * self.heads, "heads": self.heads}
-        return Request(
-            {"op": "attention", **shape, "causal": is_causal, **fields}, lacking + refusals
-        )
-
-
-def grouped_queries(heads: int, kv_heads: int) -> str:
-    return f"grouped-query attention ({heads} heads on {kv_heads} of K and V) is not supported"
+        # With as many queries as keys the two masks are one, and a last query sees every key.
+        at_end = self.mask == Mask.CAUSAL_END and self.queries != self.keys
+        is_masked = self.mask != Mask.NONE and not (at_end and self.queries == 1)
+        terms = {"kv_heads": self.kv_heads, "causal": is_masked, "causal_end": is_masked and at_end}
+        return Request({"op": "attention", **shape, **terms, **fields}, refusals)

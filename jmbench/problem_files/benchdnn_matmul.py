@@ -23,6 +23,7 @@ from jmbench.problem_files.source import extent
 
 FORMS = {
     "dt": (r"(\w+(:\w+:\w+)?)?", "one type or SRC:WEI:DST"),
+    "grouped": (r"([0-9]:[0-9]{1,9}:[0-9]+(\+[0-9]+)*(:[0-9]+)?)?", "DIM:GROUPS:SIZE+SIZE+..."),
     "bia-mask": (r"[0-9]{0,9}", "a whole number"),
     "strides": (rf"(({DIMS})?:({DIMS})?:({DIMS})?)?", "SRC:WEI:DST, such as 16x1:8x1:"),
 }
@@ -61,7 +62,14 @@ def request(word: str, options: dict[str, str]) -> Request:
         "bias": _bias(options.pop("bia-dt", ""), bias_mask, shapes.c),
         "epilogue": _epilogue(options.pop("attr-post-ops", "")),
     }
-    refusals = [f"grouped GEMM (--grouped={grouped}) is not supported"] if grouped else []
+    refusals = []
+    if grouped:
+        dimension, groups, sizes = grouped.split(":")[:3]
+        fields["broadcast"] = "none"
+        if dimension == "0" and shapes.b[:-2] == [int(groups)]:
+            fields |= {"experts": int(groups), "group_sizes": sizes}
+        else:
+            refusals.append(f"--grouped={dimension}:{groups} is not rows of A, each with its B")
     if c.letter != "n":
         refusals.append(f"{c.option} is not row-major, as our C always is")
     return Request(fields, refusals + left_over(options))
@@ -69,8 +77,8 @@ def request(word: str, options: dict[str, str]) -> Request:
 
 def _shapes(word: str, is_grouped: bool) -> Shapes:
     a, b, stated, name = parse_problem(word, '8x64:64x32 or 2x8x4:2x4x6n"name"')
-    if is_grouped:
-        b, stated = b[-len(a) :], []  # one group's; B or C has a dimension for the groups
+    if is_grouped and len(a) == 2 and a[-1] == b[-2]:
+        return Shapes(a, b, [a[0], b[-1]], name)  # B or C has a dimension for the groups
     if len(a) != len(b) or a[-1] != b[-2]:
         raise InputError(f"{spelt(a)} and {spelt(b)} differ in K or in their number of dimensions")
     hint = "; for attention, put --sdpa first" if stated and stated[-2] == b[-1] else ""

@@ -14,11 +14,9 @@ HINTS = {
         "a list of BLAS benchmark commands; give the CSV table that they print"
     ),
     rb'^\s*\{\s*"schema"': "a result file; give the output of `jmbench export --format csv`",
-    rb'^\s*\{[\s\S]*"(model_type|architectures)"': (
-        f"a model's configuration; give the model's GGUF file, or {AS_CSV}"
-    ),
+    rb'^\s*\{[\s\S]*"(model_type|architectures)"': "a model's configuration; use `jmbench model`",
     rb'^\s*(\{\s*"|\[\s*[\[{])': f"JSON; {AS_CSV}",
-    rb'(?s)^.{4}\x00{4}\{"': f"a safetensors model; give the model's GGUF file, or {AS_CSV}",
+    rb'(?s)^.{4}\x00{4}\{"': "a safetensors model; give its config.json to `jmbench model`",
     rb"^(PK\x03\x04|\xd0\xcf\x11\xe0)": "a workbook or another archive; save the table as CSV",
     rb"^PAR1": "a Parquet file; save it as CSV, or pass its DataFrame to jmbench.run",
     rb"^(\x1f\x8b|\xfd7zXZ|\x28\xb5\x2f\xfd)": "compressed; unpack it first",

@@ -21,6 +21,7 @@ from jmbench.problem_files.source import case_name, quoted, unreadable
 
 MAGIC = b"GGUF"
 DEFAULT_TOKENS = (1, 512)
+ARCHITECTURE = "general.architecture"
 VERSIONS = (2, 3)
 # The types of a value in the metadata, and for each scalar its code in `struct`.
 STRING, ARRAY = 8, 9
@@ -36,7 +37,7 @@ NOT_MULTIPLIED = re.compile(
 )
 
 
-class _Tensor(NamedTuple):
+class Tensor(NamedTuple):
     name: str
     extents: tuple[int, ...]  # K first
     ggml_type: int
@@ -54,7 +55,7 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path, tokens: Sequence[int]) -> Iterator[Request]:
-    tensors, scalars = _read_model(path)
+    tensors, scalars = read_model(path)
     # The table of tokens is only looked up, unless a decoder has it serve as its output layer too.
     is_decoder = all(value for key, value in scalars.items() if key.endswith(".attention.causal"))
     is_tied = is_decoder and not any(tensor.name == "output.weight" for tensor in tensors)
@@ -70,10 +71,10 @@ def read(path: Path, tokens: Sequence[int]) -> Iterator[Request]:
         fields = {"n": n, "k": k, "name": case_name(name), "layout": "nt"}
         fields["epilogue"] = Epilogue.NONE.value
         for m in tokens or DEFAULT_TOKENS:
-            yield Request({"m": m, **fields, **_types(ggml_type)})
+            yield Request({"m": m, **fields, **types_of(ggml_type)})
 
 
-def _read_model(path: Path) -> tuple[list[_Tensor], dict[str, Any]]:
+def read_model(path: Path) -> tuple[list[Tensor], dict[str, Any]]:
     """A split model is read whole, from whichever of its files is named."""
     tensors, scalars = _read_file(path)
     if (count := scalars.get("split.count", 1)) <= 1:
@@ -92,7 +93,7 @@ def _read_model(path: Path) -> tuple[list[_Tensor], dict[str, Any]]:
     return tensors, scalars
 
 
-def _read_file(path: Path) -> tuple[list[_Tensor], dict[str, Any]]:
+def _read_file(path: Path) -> tuple[list[Tensor], dict[str, Any]]:
     try:
         with path.open("rb") as file:
             return _Header(file).read()
@@ -102,7 +103,7 @@ def _read_file(path: Path) -> tuple[list[_Tensor], dict[str, Any]]:
         raise unreadable(path, error) from error
 
 
-def _types(ggml_type: int) -> dict[str, str | Unsupported]:
+def types_of(ggml_type: int) -> dict[str, str | Unsupported]:
     import gguf
 
     names = {each.value: each.name.lower() for each in gguf.GGMLQuantizationType}
@@ -116,8 +117,8 @@ class _Header:
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._bytes_left, self._byte_order = file, os.fstat(file.fileno()).st_size, "<"
 
-    def read(self) -> tuple[list[_Tensor], dict[str, Any]]:
-        """The tensors, and those values of the metadata that are numbers."""
+    def read(self) -> tuple[list[Tensor], dict[str, Any]]:
+        """The tensors, and those values of the metadata that are numbers or the architecture."""
         if self._bytes_left < len(MAGIC) or self._take(len(MAGIC)) != MAGIC:
             raise InputError("is not a GGUF file")
         version = self._take(4)
@@ -126,11 +127,13 @@ class _Header:
         if number not in VERSIONS:
             raise InputError(f"is GGUF version {number}; only 2 and 3 can be read")
         tensor_count, entry_count = self._count(), self._count()
-        scalars = {}
+        scalars: dict[str, Any] = {}
         for _ in range(entry_count):
             key, kind = self._name(), self._number("I")
             if kind in SCALAR_CODES:
                 scalars[key] = self._number(SCALAR_CODES[kind])
+            elif kind == STRING and key == ARCHITECTURE:
+                scalars[key] = self._name()
             else:
                 self._skip(kind)
         tensors = [self._tensor() for _ in range(tensor_count)]
@@ -143,14 +146,14 @@ class _Header:
             raise InputError(f"is damaged: it has a name of {length} bytes")
         return self._take(length).decode(errors="replace")
 
-    def _tensor(self) -> _Tensor:
+    def _tensor(self) -> Tensor:
         name, rank = self._name(), self._number("I")
         if rank > MOST_DIMENSIONS or "\N{REPLACEMENT CHARACTER}" in name:
             raise InputError("is damaged: its list of tensors makes no sense")
         extents = tuple(self._number("Q") for _ in range(rank))
         if max(extents, default=0) > MAX_EXTENT:
             raise InputError(f"is damaged: {quoted(name)} has an extent of {max(extents)}")
-        return _Tensor(name, extents, self._number("I"), self._number("Q"))
+        return Tensor(name, extents, self._number("I"), self._number("Q"))
 
     def _skip(self, kind: int, count: int = 1, depth: int = 0) -> None:
         if kind in SCALAR_CODES:
@@ -187,7 +190,7 @@ class _Header:
             raise InputError("is cut short or damaged: it holds less than its header says")
 
 
-def _least_bytes(tensor: _Tensor) -> int:
+def _least_bytes(tensor: Tensor) -> int:
     import gguf
 
     sizes = {kind.value: size for kind, size in gguf.GGML_QUANT_SIZES.items()}

@@ -6,9 +6,13 @@ from typing import Any
 
 from jmbench.dtypes import FP8_TYPES, WEIGHT_BLOCKS, our_type
 from jmbench.errors import InputError
-from jmbench.problem import Problem, RefusedProblem, StatedProblem
+from jmbench.problem import GROUPED_OP, Problem, RefusedProblem, StatedProblem
 
-MAY_BE_UNSUPPORTED = (*Problem.CHOICES, "bias", "heads", "causal")
+MAY_BE_UNSUPPORTED = (
+    *Problem.CHOICES,
+    *("bias", "heads", "kv_heads", "causal", "causal_end", "window", "scale"),
+    *("experts", "top_k", "group_sizes"),
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ def to_problem(request: Request, overrides: Mapping[str, Any]) -> Problem | Refu
     # Fields are added one at a time, so that a refused problem keeps all that can be said of it.
     accepted = {name: value for name, value in fields.items() if name not in MAY_BE_UNSUPPORTED}
     reasons = list(filter(None, [_objection(accepted)]))  # to an extent
+    if fields.get("op") == GROUPED_OP and "experts" in fields:
+        del fields["op"]  # the experts imply it, and without them it would be refused
     for name in filter(fields.__contains__, MAY_BE_UNSUPPORTED):
         if name == "out_dtype" and "dtype" in fields and "dtype" not in accepted:
             continue  # it cannot be judged without the input's type

@@ -25,13 +25,14 @@ class Source:
     size: int
 
     @classmethod
-    def load(cls, path: Path) -> "Source":
+    def load(cls, path: Path, hints: bool = True) -> "Source":
+        """With `hints`, a file of a kind that is known to hold no problems is refused as such."""
         try:
             with path.open("rb") as file:
                 data = file.read(MAX_BYTES + 1)
         except (OSError, ValueError) as error:
             raise unreadable(path, error) from error
-        if hint := foreign.what_it_is(data):
+        if hints and (hint := foreign.what_it_is(data)):
             raise InputError(f"{path} is {hint}")
         return cls.of(path, data)
 

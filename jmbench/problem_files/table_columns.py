@@ -19,6 +19,10 @@ OTHER_NAMES = {
     "heads": "num_heads n_heads num_heads_q q_heads h",
     "kv_heads": "num_kv_heads num_heads_kv n_kv_heads heads_kv h_kv",
     "causal": "is_causal mask",
+    "window": "window_size sliding_window",
+    "scale": "softmax_scale sm_scale",
+    "experts": "num_experts n_experts",
+    **dict.fromkeys(("causal_end", "top_k", "group_sizes", "activations"), ""),
     **dict.fromkeys("abcd", ""),  # the CUTLASS profiler's tensors, such as f16:row
     **{f"{x}_type": f"type_{x} {x}_dtype dtype_{x}" for x in "abcd"},
     **{f"{x}_layout": f"layout_{x}" for x in "abcd"},
@@ -32,13 +36,9 @@ LACKING = {
     "alpha": ("a scaled product", ("1",)),
     "beta": ("adding to C", ("0",)),
     "gemm_kind": ("that kind of GEMM", ("gemm", "universal")),
-    "grouped_gemm": ("grouped GEMM", NOTHING),
+    "grouped_gemm": ("that form of grouped GEMM", NOTHING),
     **dict.fromkeys(
-        ("groups", "num_groups", "group_count", "experts", "num_experts", "top_k"),
-        ("grouped GEMM", (*NOTHING, "1")),
-    ),
-    **dict.fromkeys(
-        ("window", "window_size", "sliding_window"), ("a sliding window", (*NOTHING, "-1"))
+        ("groups", "num_groups", "group_count"), ("that form of grouped GEMM", (*NOTHING, "1"))
     ),
     **dict.fromkeys(("dropout", "dropout_p"), ("dropout", NOTHING)),
     **dict.fromkeys(("sparse", "sparsity"), ("a sparse operand", NOTHING)),

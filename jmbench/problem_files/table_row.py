@@ -9,11 +9,10 @@ from typing import Any
 
 from jmbench.dtypes import our_type
 from jmbench.errors import InputError
-from jmbench.problem import Problem
-from jmbench.problem_files.attention import grouped_queries
+from jmbench.problem import OPS, Problem, rules_of
 from jmbench.problem_files.request import Request, Unsupported, input_types
 from jmbench.problem_files.source import case_name, extent, quoted
-from jmbench.problem_files.table_columns import LACKING
+from jmbench.problem_files.table_columns import LACKING, NOTHING
 
 TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "1", "1.0"), True),
@@ -57,8 +56,8 @@ def request(row: Row) -> Request:
     if is_a_result:
         name = re.sub(r"^'(?=[=+\-@])", "", name)  # which kept a spreadsheet from running it
     fields: dict[str, Any] = {"name": case_name(name), **{x: row.size(x) for x in "mnk"}}
-    fields |= _batch_and_heads(row, is_a_result) | _types(row) | _choices(row)
-    refusals = [*_store(row, fields), *_lacking(row, fields.get("heads", 1))]
+    fields |= _batch_and_heads(row, is_a_result) | _types(row) | _choices(row) | _variants(row)
+    refusals = [*_store(row, fields), *_lacking(row)]
     if is_a_result and row.text("status") == "skipped" and not row.text("kernel"):
         # A result has no column for what was lacking, so without this it would seem complete.
         refusals.append(row.cells.get("reason") or "it was skipped in the run that it comes from")
@@ -106,14 +105,32 @@ def _choices(row: Row) -> dict[str, Any]:
                 Problem.require_known(name, text)
     if text := row.text("epilogue") or ("none" if OF_BLAS & row.cells.keys() else ""):
         fields["epilogue"] = ACTIVATIONS.get(text, text)
-    if text := row.text("bias"):
-        if text not in TRUTHS:
-            raise InputError(f"bias is {quoted(text)}; it must be true or false")
-        fields["bias"] = TRUTHS[text]
+    for name in ("bias", "causal_end"):
+        if text := row.text(name):
+            if text not in TRUTHS:
+                raise InputError(f"{name} is {quoted(text)}; it must be true or false")
+            fields[name] = TRUTHS[text]
     if text := row.text("causal"):
         unknown = Unsupported(f"the mask {quoted(text)} is not supported")
         fields["causal"] = text == "causal" or TRUTHS.get(text, unknown)
     return fields
+
+
+def _variants(row: Row) -> dict[str, Any]:
+    """Of attention and of grouped GEMM. Tables that mix operations fill the rest with 0 or 1."""
+    fields: dict[str, Any] = {}
+    taken = rules_of(row.text("op")).options if row.text("op") in OPS else ()
+    for name in ("kv_heads", "window", "experts", "top_k"):
+        is_filler = row.text(name) in ("", "-1", *NOTHING) or not row.size(name, least=0)
+        if not is_filler and (name in taken or row.size(name) > 1):
+            fields[name] = row.size(name)
+    if text := row.text("scale"):
+        try:
+            if (scale := float(text.replace(",", "."))) != 1 or "scale" in taken:
+                fields["scale"] = scale
+        except ValueError:
+            fields["scale"] = Unsupported(f"the scale {quoted(text)} is no number")
+    return fields | {x: text for x in ("group_sizes", "activations") if (text := row.text(x))}
 
 
 def _store(row: Row, fields: dict[str, Any]) -> list[str]:
@@ -179,10 +196,8 @@ def _transpose(fields: dict[str, Any]) -> None:
         fields |= input_types(fields.pop("weights"), str(fields.get("dtype", "bf16")))
 
 
-def _lacking(row: Row, heads: int) -> list[str]:
+def _lacking(row: Row) -> list[str]:
     refusals = []
-    if (kv_heads := row.size_or("kv_heads", heads, least=0)) not in (0, heads):
-        refusals.append(grouped_queries(heads, kv_heads))
     for column, (feature, harmless) in LACKING.items():
         text = plain = row.text(column)
         with contextlib.suppress(ValueError):

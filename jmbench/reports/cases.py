@@ -59,7 +59,12 @@ def terms_of(record: Record) -> dict[str, str]:
         "layout": record.layout,
         "epilogue": record.epilogue,
         "bias": "bias" if record.bias else "",
-        "mask": "causal" if record.causal else "",
+        "activations": f"{record.activations} activations" if record.activations else "",
+        "mask": "causal-end" if record.causal_end else "causal" if record.causal else "",
+        "window": f"window {record.window}" if record.window else "",
+        "kv heads": f"{record.kv_heads} kv heads" if record.kv_heads else "",
+        "scale": f"scale {record.scale:g}" if record.scale else "",
+        "experts": f"top {record.top_k} of {record.experts} experts" if record.experts else "",
         "broadcast": "" if record.broadcast == "none" else f"shared {record.broadcast}",
         "cache": "" if record.cache == "hot" else f"{record.cache} cache",
     }

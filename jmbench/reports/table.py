@@ -18,6 +18,7 @@ from jmbench.reports.cases import (
 from jmbench.reports.cells import cell_sheets, without_cells
 from jmbench.reports.footnotes import footnotes_of
 from jmbench.reports.layout import Columns, Sheet, render_sheets, without_empty
+from jmbench.reports.model import model_sheets, without_models
 from jmbench.reports.text import figure
 
 NUMERIC = ("ms/iteration", "interval", "TFLOP/s", "GB/s", "vs peer", "95%", "% peak", "error")
@@ -27,7 +28,7 @@ DATE_AND_TIME = len("2025-01-31T23:59:59")
 
 
 def render_table(runs: Sequence[Run], style: str = "terminal") -> str:
-    others, sheets = without_cells(runs), cell_sheets(runs)
+    others, sheets = without_models(without_cells(runs)), cell_sheets(runs) + model_sheets(runs)
     if not sheets or any(run.results for run in others):
         sheets.append(results_sheet(others))
     return render_sheets(sheets, style)

@@ -76,6 +76,8 @@ class Case:
         parts += [term for term in (self.cache, self.usm) if term not in ("hot", "device")]
         if self.problem.name:
             parts.append(self.problem.name)
+        if self.problem.tokens:
+            parts.append(f"tokens={self.problem.tokens}")
         if self.occurrence > 1:
             parts.append(f"#{self.occurrence}")
         return "/".join(parts)
@@ -127,6 +129,12 @@ class Case:
             ("broadcast", problem.broadcast, "none"),
             ("dtype", problem.dtype, None),
             ("weights", problem.weights, None),
+            ("activations", problem.activations, None),
+            ("kv-heads", problem.kv_heads, None),
+            ("window", problem.window, None),
+            ("scale", problem.scale, None),
+            ("experts", problem.experts, None),
+            ("top-k", problem.top_k, None),
             ("out-dtype", problem.out_dtype, "fp32"),
             ("layout", problem.layout, "nn"),
             ("epilogue", problem.epilogue, None),
@@ -143,7 +151,8 @@ class Case:
         for name, value, usual in options:
             if value != usual:
                 words += [f"--{name}", str(value)]
-        flags = {"--bias": problem.bias, "--causal": problem.causal, "--peers": self.peer}
+        mask = "--causal-end" if problem.causal_end else "--causal"
+        flags = {"--bias": problem.bias, mask: problem.causal, "--peers": self.peer}
         return shlex.join(words + [flag for flag, is_set in flags.items() if is_set])
 
 

@@ -22,7 +22,10 @@ Types = object  # names, or the types of NumPy, PyTorch or gguf; one or a list
 
 SOURCES_OF_PROBLEMS = ("size", "shape", "problems", "suite")
 # These multiply the problems out, so an empty one leaves none.
-FACTORS = ("batch", "op", "dtype", "out_dtype", "epilogue", "layout", "broadcast", "tokens")
+FACTORS = (
+    *("batch", "op", "dtype", "out_dtype", "epilogue", "layout", "broadcast", "tokens"),
+    *("kv_heads", "window", "experts", "top_k"),
+)
 
 
 @dataclass(kw_only=True)
@@ -40,8 +43,17 @@ class RunKeywords:
     layout: Names = None
     broadcast: Names = None
     weights: Types = None
+    activations: Names = None
     tokens: Numbers = None
     causal: bool = False
+    causal_end: bool = False
+    kv_heads: Numbers = None
+    window: Numbers = None
+    scale: float | None = None
+    experts: Numbers = None
+    top_k: Numbers = None
+    model: FilePath | None = None
+    context: int | None = None
 
     device: Names = None
     kernel: Names = None

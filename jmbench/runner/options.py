@@ -88,7 +88,7 @@ def _shapes(option: str, value: object) -> list[Shape]:
     """Those of any operation. Planning refuses one that none of those asked for takes."""
     every = [rules_of(op) for op in OPS]
     ranks = tuple(rank for rules in every for rank in rules.ranks)
-    return parsing.shapes(value, ranks, "; or ".join(rules.shape_help for rules in every))
+    return parsing.shapes(value, ranks, "; or ".join({rules.shape_help: None for rules in every}))
 
 
 def _blockings(option: str, value: object) -> list[AskedBlocking]:
@@ -128,8 +128,17 @@ class Options:
     layout: Sequence[str] = _option(_problem_values)
     broadcast: Sequence[str] = _option(_problem_values)
     weights: Sequence[str] = _option(_problem_values)
+    activations: Sequence[str] = _option(_problem_values)
     tokens: Sequence[int] = _option(parsing.numbers)
     causal: bool = _option(_flag, False)
+    causal_end: bool = _option(_flag, False)
+    kv_heads: Sequence[int] = _option(parsing.numbers)
+    window: Sequence[int] = _option(parsing.numbers)
+    scale: float | None = _option(parsing.real)
+    experts: Sequence[int] = _option(parsing.numbers)
+    top_k: Sequence[int] = _option(parsing.numbers)
+    model: str | None = _option(_file_to_read)
+    context: int | None = _option(_optional_count)
 
     device: Sequence[str] = _option(_names)
     kernel: Sequence[str] = _option(_names)
@@ -169,6 +178,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.check_only and self.no_check:
             raise InputError("--check-only and --no-check together leave nothing to do")
+        if self.causal and self.causal_end:
+            raise InputError("--causal and --causal-end are two masks; choose one")
         if self.json is not None and self.json == self.csv:
             raise InputError(f"--json and --csv cannot both write to {self.json}")
 

@@ -59,6 +59,13 @@ def whole_number(option: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def real(option: str, value: Any) -> float | None:
+    try:
+        return None if value is None else float(value)
+    except (TypeError, ValueError):
+        raise InputError(f"--{option} takes a number, not {value!r:.40}") from None
+
+
 def seconds(option: str, value: Any) -> float:
     if not (isinstance(value, Real) and value <= MAX_SECONDS and float(value) > 0):
         raise InputError(

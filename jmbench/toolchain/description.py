@@ -7,7 +7,7 @@ from typing import Any
 CODE_SUFFIXES = {".spv": ".spv", ".s": ".ptx", ".amdgcn": ".s"}
 PLAIN_FIELDS = (
     "name summary op family engine tile sub_group_block min_architecture max_architecture "
-    "caveat fall_back_knob"
+    "caveat fall_back_knob activations header type"
 )
 
 
@@ -39,7 +39,10 @@ def describe_library(
             "out_dtype": None if kernel.out_type is None else kernel.out_type.name,
             "role": kernel.role.name,
             "resizing": kernel.resizing.name,
-            "weights": [each.name for each in kernel.weights],
+            "weights": [
+                (kernel.dtype if each == native.Weights.plain else each).name
+                for each in kernel.weights
+            ],
             "knobs": {
                 knob.name: {"preferred": knob.preferred, "candidates": knob.candidates}
                 for knob in kernel.knobs

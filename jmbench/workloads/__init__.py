@@ -29,6 +29,8 @@ class Workload:
     flops: Callable[[Problem], int]
     # By the name of the kernel's buffer; `c` is the output.
     operand_bytes: Callable[[Problem], dict[str, int]]
+    # Those bytes of the operands that a kernel has no need to read.
+    unread_bytes: Callable[[Problem], int] = lambda problem: 0
     output_shape: Callable[[Problem], tuple[int, int, int]]
     # The contiguous arrays that a kernel reads, by the name of their buffer.
     stored: Callable[[Problem, Operands], dict[str, Array]]
@@ -63,4 +65,5 @@ def kept_bytes(problem: Problem) -> int:
 
 def bytes_moved(problem: Problem) -> int:
     """The least possible: each operand read once and the output written once."""
-    return sum(workload_of(problem).operand_bytes(problem).values())
+    workload = workload_of(problem)
+    return sum(workload.operand_bytes(problem).values()) - workload.unread_bytes(problem)

@@ -35,7 +35,7 @@ inline Span span_in(const Addresses& addresses, const std::string& name) {
 inline Buffers buffers_in(const Addresses& all) {
   return {span_in(all, "a"), span_in(all, "b"),       span_in(all, "bias"),
           span_in(all, "c"), span_in(all, "weights"), span_in(all, "scratch"),
-          span_in(all, "v"), span_in(all, "scales")};
+          span_in(all, "v"), span_in(all, "scales"),  span_in(all, "ends")};
 }
 
 // Kernels are compiled for ids that fit in an int, and the runtime throws on a larger launch.
@@ -108,10 +108,10 @@ inline void bind_requests(py::module_& module) {
   for (int i = 0; const char* name = name_of(Epilogue{i}); ++i) epilogues.value(name, Epilogue{i});
   py::class_<Problem>(module, "Problem")
       .def(py::init<Index, Index, Index, Index, Index, Index, bool, bool, bool, Epilogue, Type,
-                    Weights, bool>(),
+                    Weights, bool, bool, Index, double>(),
            "m"_a, "n"_a, "k"_a, "batch"_a, "a_batch"_a, "b_batch"_a, "a_transposed"_a,
            "b_transposed"_a, "bias"_a, "epilogue"_a, "out_type"_a, "weights"_a = Weights::plain,
-           "causal"_a = false);
+           "causal"_a = false, "causal_end"_a = false, "window"_a = 0, "scale"_a = 0);
   py::class_<Device>(module, "Device")
       .def(py::init<Index, Index, Index>(), "compute_units"_a, "max_group_size"_a, "local_bytes"_a);
 
@@ -193,6 +193,9 @@ inline void bind_plans(py::module_& module) {
       .def_readonly("resizing", &KernelInfo::resizing)
       .def_readonly("multiplies_as", &KernelInfo::multiplies_as)
       .def_readonly("out_type", &KernelInfo::out_type)
+      .def_readonly("activations", &KernelInfo::activations)
+      .def_readonly("header", &KernelInfo::header)
+      .def_readonly("type", &KernelInfo::type)
       .def_readonly("caveat", &KernelInfo::caveat)
       .def_readonly("fall_back_knob", &KernelInfo::fall_back_knob)
       .def_property_readonly("typical", triple(&KernelInfo::typical))

@@ -15,9 +15,10 @@
 namespace jm {
 
 // Raised whenever a type in this file, args.hpp or watch.hpp changes its layout.
-constexpr int kLibraryInterface = 5;
+constexpr int kLibraryInterface = 6;
 
 // For attention, m counts queries and n keys, k is the head size, and `batch` includes the heads.
+// K and V have `b_batch` matrices. For a grouped GEMM, B has one for each group of the m rows.
 struct Problem {
   Index m, n, k, batch;
   Index a_batch, b_batch;  // `batch`, or 1 to broadcast
@@ -26,6 +27,9 @@ struct Problem {
   Type out_type;
   Weights weights = Weights::plain;
   bool causal = false;
+  bool causal_end = false;  // the mask is aligned to the last key, not to the first
+  Index window = 0;         // if not 0, a query sees at most this many keys
+  double scale = 0;         // of the scores; 0 stands for 1 / sqrt(k)
 };
 
 struct Device {
@@ -178,6 +182,8 @@ struct KernelInfo {
   std::string fall_back_knob;
   Shape typical{4096, 4096, 4096};  // the problem for which `inspect` gives its local memory
   std::optional<Type> out_type;     // if C can have only this one
+  std::string activations;          // the format to which it quantises A, if it does
+  std::string header, type;         // with which one of jmbench's own can be compiled alone
 };
 
 }  // namespace jm

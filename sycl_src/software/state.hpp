@@ -28,6 +28,7 @@ struct Buffers {
   Span scratch;  // zero before the first launch, and not cleared again
   Span v;        // attention's third operand; Q is `a` and K is `b`
   Span scales;   // two floats, A's and B's, for the formats that have a scale per tensor
+  Span ends;     // of a grouped GEMM: an int32 for each group, the row before which it ends
 };
 
 // message.hpp says what each means. New ones go last.

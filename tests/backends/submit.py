@@ -46,7 +46,9 @@ def submit(choice, problem, target):
 
 def problems_for(kernel):
     """One that fills its work-groups, and those that need copies."""
-    terms = {"op": kernel.op, "dtype": kernel.dtype}
+    terms = {"op": kernel.op, "dtype": kernel.dtype, "activations": kernel.activations or None}
+    if kernel.op == "grouped_gemm":
+        terms["experts"] = 3
     if kernel.op == "attention":
         return [Problem(256, 256, 64, **terms)]
     if kernel.weights:

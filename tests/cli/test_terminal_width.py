@@ -4,10 +4,11 @@ import sys
 
 import pytest
 from made_up import record, run
-from support import ROOT
+from support import ROOT, rows_of
 
 from jmbench.cli import jmbench as cli
 from jmbench.reports.table import render_table
+from jmbench.results import save_run
 
 FILES = sorted((ROOT / "results/reference").glob("*.json"))
 
@@ -32,7 +33,7 @@ def on_terminal(capsys, monkeypatch):
         ["kernels", "--why", "64"],
         ["devices"],
         ["peers"],
-        ["inspect", "--family", "cdna"],
+        ["conform", "--emulate", "pvc", "--list", "--only", "fill/*"],
         ["compare", FILES[0], FILES[0]],
         *(["report", path] for path in FILES[::4]),
     ],
@@ -40,6 +41,18 @@ def on_terminal(capsys, monkeypatch):
 )
 def test_a_command_fits(words, on_terminal):
     on_terminal(*words)
+
+
+def test_inspect_fits(on_terminal):
+    rows_of("cdna")  # which skips if this build has none
+    on_terminal("inspect", "--family", "cdna")
+
+
+def test_a_models_report_fits(on_terminal, tmp_path):
+    terms = {"name": "ffn_down_exps", "count": 32, "tokens": 512, "size": 14336, "gbps": 12.3}
+    cases = record(kernel="grouped_avx512_bf16", **terms), record(engine="peer", **terms)
+    save_run(run(*cases), tmp_path / "model.json")
+    assert "Total for prefill of 512 tokens" in on_terminal("report", tmp_path / "model.json")
 
 
 def test_what_matters_least_is_left_out(on_terminal):

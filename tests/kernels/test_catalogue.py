@@ -23,13 +23,18 @@ def names_in(table):
     return {name for row in json.loads(table.read_text()) for name in row["kernels"]}
 
 
+def folder_of(kernel):
+    if kernel.op == "gemm":
+        return kernel.activations or ("lowbit" if kernel.weights else "")
+    return kernel.op.removesuffix("_gemm")
+
+
 def instances_for(table):
     """Those that a table may name: its folder is their workload, and its name their family."""
-    workload = "gemm" if table.parent == TABLES else table.parent.name
     family = [kernel for kernel in all_kernels() if kernel.family == table.stem]
     if not any(not kernel.is_emulated for kernel in family):
         pytest.skip(f"this build left {table.stem} out")
-    return [k for k in family if workload == ("lowbit" if k.weights else k.op)]
+    return [k for k in family if TABLES / folder_of(k) == table.parent]
 
 
 @pytest.mark.parametrize("table", DEFAULTS, ids=lambda path: str(path.relative_to(TABLES)))
@@ -41,7 +46,7 @@ def test_a_table_of_defaults_names_only_what_is_built(table):
     for row in json.loads(table.read_text()):
         assert row.keys() <= ROW_KEYS
         assert set(row.get("dtypes", ())) <= set(DTYPES)
-        assert set(row.get("weights", ())) <= set(WEIGHTS)
+        assert set(row.get("weights", ())) <= {*WEIGHTS, *DTYPES}
         for name, blocking in row["kernels"].items():
             named = [kernel for kernel in instances if kernel.name == name]
             assert named, name
@@ -52,7 +57,7 @@ def test_a_table_of_defaults_names_only_what_is_built(table):
 
 def test_every_family_has_a_table_for_each_of_its_workloads():
     folders = {
-        (kernel.family, "lowbit" if kernel.weights else "" if kernel.op == "gemm" else kernel.op)
+        (kernel.family, folder_of(kernel))
         for kernel in all_kernels()
         if kernel.op in OPS and kernel.family != "any"  # which has one kernel
     }
@@ -68,6 +73,7 @@ def test_every_intel_instance_has_an_emulated_twin(family):
 
 def test_every_twin_for_a_gpu_is_among_those_that_the_kernel_tests_run():
     run = [*twins(), *twins(low_bit=True), *twins("attention"), *twins("peak_matrix")]
+    run += [*twins(low_bit=True, activations="q8_1"), *twins("grouped_gemm", low_bit=True)]
     assert set(run) == {k for k in all_kernels() if k.is_emulated and k.family in GPU_FAMILIES}
 
 

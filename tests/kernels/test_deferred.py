@@ -48,6 +48,10 @@ def compiled(tmp_path, monkeypatch):
     links = [row | {"link": str(tmp_path / "links" / row["name"])} for row in rows]
     monkeypatch.setitem(document, "deferred", links)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (tmp_path / "units").mkdir()
+    for row in rows:
+        (tmp_path / "units" / f"{row['name']}.cpp").write_text(f"// {row['name']}")
+    monkeypatch.setattr(deferred, "include_dir", lambda: tmp_path)
 
     def compile_(recipe, cache, key):
         names.append(recipe.library)

@@ -24,7 +24,13 @@ def attention(m=16, n=48, **fields):
             f"--dt=f16 --sdpa {SDPA} --matmul 8x4:4x2",
             [attention(), Problem(8, 2, 4, dtype="fp32", epilogue="none")],
         ),
+        ("--sdpa 3x2x16x32:3x1x32x48:3x1x48x32", [attention(kv_heads=1)]),
+        (f"--sdpa --mask=causal_bottom_right {SDPA}", [attention(causal_end=True)]),
         (TLA.format("NonCausal_FixedLen"), [attention(dtype="fp16", name="a")]),
+        (
+            TLA.format("Causal_FixedLen") + " --num_heads_kv=1",
+            [attention(dtype="fp16", name="a", kv_heads=1, causal_end=True)],
+        ),
         (
             "BmgFMHAPrefill_BF16_BF16_BF16_FP32_RCR_WgQ128K64V32_SgQ8K64_Causal_FixedLen "
             "--bm_name=a --batch=3 --num_heads_q=2 --head_size_vo=32 --seq_len_qo=16",
@@ -44,16 +50,12 @@ def test_a_wider_output_is_not_passed_over_in_silence(read):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("--sdpa 3x2x16x32:3x1x32x48:3x1x48x32", "grouped-query attention (2 heads on 1"),
         ("--sdpa 3x2x16x32:3x2x32x48:3x2x48x64", "V's head size is 64"),
         ("--sdpa 3x2x16x32:1x2x32x48:1x2x48x32", "batches of Q, K and V differ"),
-        (f"--sdpa --mask=causal_bottom_right {SDPA}", "aligned to the last key"),
         (f"--sdpa --mask=buffer {SDPA}", "--mask=buffer"),
         (f"--sdpa --dir=BWD_D {SDPA}", "--dir=bwd_d"),
         (f"--sdpa --qtag=acbd {SDPA}", "--qtag=acbd"),
         (f"--sdpa --dt=f16:s8:s8:f16 {SDPA}", "mixes the types"),
-        (TLA.format("NonCausal_FixedLen") + " --num_heads_kv=1", "grouped-query"),
-        (TLA.format("Causal_FixedLen"), "aligned to the last key"),
         (TLA.format("NonCausal_VarLen"), "varlen"),
         (TLA.format("NonCausal").replace("=48", "=8 --seq_len_kv_cache=40"), "cache of keys"),
     ],

@@ -188,8 +188,8 @@ def test_what_we_lack_is_refused_unless_an_option_replaces_it(read, text, reason
 @pytest.mark.parametrize(
     ("case", "shape", "reason"),
     [
-        ("--grouped=0:2:3+5 8x4:2x4x6", "8x6x4", "grouped GEMM"),
-        ("--grouped=1:2:1+3 8x4:4x6", "8x6x4", "grouped GEMM"),
+        ("--grouped=0:2:3+4 8x4:2x4x6", "8x6x4", "not 2 that add up to 8"),
+        ("--grouped=1:2:1+3 8x4:4x6", "8x6x4", "is not rows of A"),
         ("1x1:1x3000000000", "1x3000000000x1", "n is 3000000000"),
         ("99999x99999x8x4:1x1x4x2", "9999800001*8x2x4", "batch is 9999800001"),
         ("0x4:4x2", "0x2x4", "m is 0"),

@@ -102,8 +102,8 @@ def test_a_blas_row_gives_the_same_bytes_from_the_same_bytes(read, sizes, transp
         ("A", "f16:nk32", "f16:row", "the layout 'nk32'"),
         ("heads", "2", "1", "heads are for --op attention"),
         ("causal", "true", "false", "is for --op attention"),
-        ("op,heads,kv_heads", "attention,4,2", "attention,4,4", "grouped-query"),
-        ("op,sliding_window", "attention,128", "attention,0", "sliding window"),
+        ("op,heads,kv_heads", "attention,4,3", "attention,4,2", "kv-heads"),
+        ("sliding_window", "128", "0", "is for --op attention"),
         ("op,mask", "attention,alibi", "attention,none", "the mask 'alibi'"),
     ],
 )

@@ -11,6 +11,12 @@ from jmbench.workloads import workload_of
 PACKAGE = ROOT / "jmbench"
 
 
+def problem_of(op, shape):
+    rules = rules_of(op)
+    experts = 3 if "experts" in rules.options else None
+    return Problem(op=op, experts=experts, **rules.fields_of_shape(shape))
+
+
 def comparisons_with_an_op(source):
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Compare | ast.MatchValue):
@@ -42,16 +48,14 @@ def test_every_folder_is_an_operation():
 
 @pytest.mark.parametrize("op", OPS)
 def test_a_shape_reads_back_as_it_is_spelt(op):
-    rules = rules_of(op)
-    for rank in rules.ranks:
-        problem = Problem(op=op, **rules.fields_of_shape(tuple(range(2, 2 + rank))))
-        spelt = tuple(map(int, problem.shape.split("x")))
-        assert Problem(op=op, **rules.fields_of_shape(spelt)) == problem
+    for rank in rules_of(op).ranks:
+        problem = problem_of(op, tuple(range(2, 2 + rank)))
+        assert problem_of(op, tuple(map(int, problem.shape.split("x")))) == problem
 
 
 @pytest.mark.parametrize("op", OPS)
 def test_the_buffers_are_as_large_as_what_is_stored_in_them(op):
-    problem = Problem(op=op, **rules_of(op).fields_of_shape(rules_of(op).shape_of_size(5)))
+    problem = problem_of(op, rules_of(op).shape_of_size(5))
     workload = workload_of(problem)
     stored = workload.stored(problem, workload.exact_operands(problem, 0))
     sizes = {name: array.nbytes for name, array in stored.items()}

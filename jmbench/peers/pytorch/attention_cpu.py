@@ -9,11 +9,11 @@ from typing import Any
 
 from jmbench.backends import host
 from jmbench.backends.device import Device
-from jmbench.contender import Array, Operands, Output, Sample, Terms
+from jmbench.contender import Operands, Output, Sample, Terms
 from jmbench.errors import UnsupportedError
 from jmbench.peers._host import fastest_input_type, time_calls
 from jmbench.peers._peer import Peer, terms_note
-from jmbench.peers.pytorch import gemm_cpu, on_cpu
+from jmbench.peers.pytorch import attention_terms, gemm_cpu, on_cpu
 from jmbench.problem import Problem
 
 # The math back end holds the scores and the weights in fp32, and a byte for each of their masks.
@@ -39,7 +39,13 @@ class TorchAttention:
 
     def prepare(self, operands: Operands) -> Terms:
         assert operands.v is not None
-        self._inputs = [self._tensor(array) for array in (operands.a, operands.b, operands.v)]
+        arrays, shapes = (operands.a, operands.b, operands.v), attention_terms.shapes(self._problem)
+        self._inputs = [
+            on_cpu.to_tensor(self._torch, array, self._dtype).reshape(shape)
+            for array, shape in zip(arrays, shapes, strict=True)
+        ]
+        element = self._inputs[0].dtype
+        self._keywords = attention_terms.keywords(self._torch, self._problem, "cpu", element)
         return Terms(note=terms_note(self._problem, self._dtype, self._dtype))
 
     def poison_output(self) -> None:
@@ -50,7 +56,8 @@ class TorchAttention:
             return time_calls(self._compute, iterations, cold, self._openmp)
 
     def output(self) -> Output:
-        return Output(on_cpu.to_array(self._torch, self._result.flatten(0, 1), self._dtype))
+        values = on_cpu.to_array(self._torch, self._result, self._dtype)
+        return Output(values.reshape(self._problem.batch, self._problem.m, -1))
 
     def close(self) -> None:
         self._inputs, self._result = [], None
@@ -58,12 +65,8 @@ class TorchAttention:
     def _compute(self) -> None:
         self._result = None  # so that the new output takes the old one's memory
         self._result = self._torch.nn.functional.scaled_dot_product_attention(
-            *self._inputs, is_causal=self._problem.causal
+            *self._inputs, **self._keywords
         )
-
-    def _tensor(self, array: Array) -> Any:
-        tensor = on_cpu.to_tensor(self._torch, array, self._dtype)
-        return tensor.unflatten(0, (-1, self._problem.heads))
 
 
 def peer(name: str, back_end: str, summary: str) -> Peer:

@@ -21,7 +21,7 @@ from jmbench.dtypes import FP8_TYPES, numpy_type
 from jmbench.errors import UnsupportedError
 from jmbench.peers._cuda import cuda_backend
 from jmbench.peers._peer import Peer, terms_note
-from jmbench.peers.pytorch import gemm_cuda
+from jmbench.peers.pytorch import attention_terms, gemm_cuda
 from jmbench.problem import Problem
 
 WARM_UP_CALLS = 3  # after which the pool has stopped growing, and the output keeps its address
@@ -43,15 +43,11 @@ class TorchAttention:
         # No back end takes FP8, and bf16 holds each of its values.
         self._dtype = "bf16" if problem.dtype in FP8_TYPES else problem.dtype
         element = getattr(torch, numpy_type(self._dtype).name)
-        heads = problem.heads or 1
         self._inputs = [
-            torch.zeros(
-                (problem.batch // heads, heads, length, problem.k),
-                dtype=element,
-                device=self._device,
-            )
-            for length in (problem.m, problem.n, problem.n)
+            torch.zeros(shape, dtype=element, device=self._device)
+            for shape in attention_terms.shapes(problem)
         ]
+        self._keywords = attention_terms.keywords(torch, problem, self._device, element)
         self._out: Any = None
         with torch.cuda.device(self._device):
             self._pool = torch.cuda.MemPool()
@@ -115,7 +111,7 @@ class TorchAttention:
     def _enqueue(self) -> None:
         self._out = None  # so that the next takes its place
         self._out = self._torch.nn.functional.scaled_dot_product_attention(
-            *self._inputs, is_causal=self._problem.causal
+            *self._inputs, **self._keywords
         )
 
     def _bytes_of(self, tensor: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, assert_never
 
 from jmbench.backends import host
 from jmbench.backends.device import Device
-from jmbench.contender import Operands, Output, Sample, Terms
+from jmbench.contender import Array, Operands, Output, Sample, Terms
 from jmbench.errors import UnsupportedError
 from jmbench.peers._host import time_calls
 from jmbench.peers._peer import Peer, is_cpu, is_importable, terms_note
@@ -22,7 +22,11 @@ class TorchLinear:
     def __init__(self, problem: Problem, device: Device) -> None:
         if problem.dtype == "int8":
             raise UnsupportedError("PyTorch's fused linear layer has no int32 output")
-        if problem.b_batch > 1 and (problem.bias or problem.activation != Epilogue.NONE):
+        if (
+            problem.batch > 1
+            and problem.b_batch > 1
+            and (problem.bias or problem.activation != Epilogue.NONE)
+        ):
             raise UnsupportedError("PyTorch fuses no epilogue into a batched product")
         host.keep_freed_memory()
         torch = on_cpu.load()
@@ -38,22 +42,21 @@ class TorchLinear:
         self._call: Callable[[], Any]
 
     def prepare(self, operands: Operands) -> Terms:
-        problem, operators = self._problem, self._torch.ops.mkldnn
-        a = on_cpu.to_tensor(self._torch, operands.a, self._dtype)
-        b = on_cpu.to_tensor(self._torch, operands.b, self._dtype)
-        start = time.perf_counter()
-        if problem.b_batch > 1:
-            self._call = lambda: self._torch.matmul(a, b)
+        problem, torch = self._problem, self._torch
+        a = on_cpu.to_tensor(torch, operands.a, self._dtype)
+        bias = None if operands.bias is None else torch.from_numpy(operands.bias)
+        self._pack_ms: float | None = None
+        if operands.ends is not None:
+            # PyTorch's own grouped product is such a loop on a CPU, but packs nothing.
+            groups = zip(a[0].tensor_split(operands.ends[:-1].tolist()), operands.b, strict=True)
+            calls = [self._linear(rows, b, None) for rows, b in groups if len(rows)]
+            self._call = lambda: [call() for call in calls]
+        elif problem.b_batch > 1:
+            b = on_cpu.to_tensor(torch, operands.b, self._dtype)
+            self._call = lambda: torch.matmul(a, b)
         else:
-            bias = None if operands.bias is None else self._torch.from_numpy(operands.bias)
-            weight = operators._reorder_linear_weight(
-                b[0].T.contiguous(), problem.batch * problem.m
-            )
-            attribute, algorithm = _post_op(problem.activation)
-            linear = operators._linear_pointwise.default
-            self._call = lambda: linear(a, weight, bias, attribute, [], algorithm)
-        pack_ms = (time.perf_counter() - start) * 1e3 if problem.b_batch == 1 else None
-        return Terms(pack_ms=pack_ms, note=terms_note(problem, self._dtype, self._dtype))
+            self._call = self._linear(a, operands.b[0], bias)
+        return Terms(pack_ms=self._pack_ms, note=terms_note(problem, self._dtype, self._dtype))
 
     def poison_output(self) -> None:
         self._result = None
@@ -62,10 +65,21 @@ class TorchLinear:
         return time_calls(self._compute, iterations, cold, self._openmp)
 
     def output(self) -> Output:
-        return Output(on_cpu.to_array(self._torch, self._result, self._dtype))
+        result = self._torch.cat(self._result)[None] if self._problem.experts else self._result
+        return Output(on_cpu.to_array(self._torch, result, self._dtype))
 
     def close(self) -> None:
         self._result = None
+
+    def _linear(self, a: Any, b: Array, bias: Any) -> Callable[[], Any]:
+        operators = self._torch.ops.mkldnn
+        plain = on_cpu.to_tensor(self._torch, b, self._dtype)
+        start = time.perf_counter()
+        weight = operators._reorder_linear_weight(plain.T.contiguous(), a.numel() // len(b))
+        self._pack_ms = (self._pack_ms or 0) + (time.perf_counter() - start) * 1e3
+        attribute, algorithm = _post_op(self._problem.activation)
+        linear = operators._linear_pointwise.default
+        return lambda: linear(a, weight, bias, attribute, [], algorithm)
 
     def _compute(self) -> None:
         self._result = None  # so that the new output takes the old one's memory
@@ -96,4 +110,5 @@ PEER = Peer(
     runs_on=is_cpu,
     is_installed=lambda: is_importable("torch"),
     open=TorchLinear,
+    ops=("gemm", "grouped_gemm"),
 )

@@ -11,7 +11,7 @@ from jmbench.errors import UnsupportedError
 from jmbench.kernels.planning import sizing
 from jmbench.problem import Problem
 from jmbench.runner.case import Case
-from jmbench.workloads import bytes_moved, kept_bytes, workload_of
+from jmbench.workloads import kept_bytes, workload_of
 
 WORKER_BYTES = 384 << 20  # Python, the SYCL runtime with its compiler, and the check's pieces
 
@@ -51,7 +51,7 @@ def fit(cases: list[Case]) -> list[Case]:
 def _buffer_sizes(case: Case) -> list[int]:
     problem = case.problem
     if case.peer and problem.is_low_bit:
-        problem = dataclasses.replace(problem, dtype="bf16", weights=None)
+        problem = dataclasses.replace(problem, dtype="bf16", weights=None, activations=None)
     sizes = workload_of(problem).operand_bytes(problem)
     if case.choice:
         planned = sizing(case.choice, problem, case.target)
@@ -62,7 +62,8 @@ def _buffer_sizes(case: Case) -> list[int]:
 
 def _harness_bytes(problem: Problem) -> int:
     """The host's copy of the operands and of one output, and what the reference needs."""
-    return bytes_moved(problem) + workload_of(problem).reference_bytes(problem)
+    workload = workload_of(problem)
+    return sum(workload.operand_bytes(problem).values()) + workload.reference_bytes(problem)
 
 
 def _shortage(

@@ -2,23 +2,30 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from jmbench.errors import InputError, UnavailableError
 from jmbench.problem import DEFAULT_OP, OPS, Problem, RefusedProblem, is_for_other_ops, rules_of
-from jmbench.problem_files import gguf_model, read_problems, suite_path
-from jmbench.problem_files.request import with_defaults
+from jmbench.problem_files import gguf_model, model, read_problems, suite_path
+from jmbench.problem_files.request import to_problem, with_defaults
 from jmbench.problem_files.source import Source
 from jmbench.runner import parsing
 from jmbench.runner.options import Options
+
+MODEL_OPTIONS = ("dtype", "weights", "activations", "out_dtype", "layout")
 
 
 def list_problems(
     options: Options, defaults: Mapping[str, Any] | None = None
 ) -> list[Problem | RefusedProblem]:
     """`defaults` are for the fields that neither an option nor a file sets."""
+    if options.model:
+        return _of_model(Path(options.model), options)
+    if options.context:
+        raise InputError("--context is for jmbench model")
     paths = [*map(Path, options.problems), *map(suite_path, options.suite)]
     frames = [Source.of(Path("the DataFrame"), text.encode()) for text in options.problem_tables]
     files: list[Path | Source] = [*paths, *frames]
@@ -33,6 +40,23 @@ def list_problems(
         for problem in read_problems(file, overrides, options.tokens, defaults):
             problems.append(problem)
             parsing.require_within_limit(len(problems))
+    return problems
+
+
+def _of_model(path: Path, options: Options) -> list[Problem | RefusedProblem]:
+    """An option applies to those of the model's operations that take it."""
+    overrides, *others = _overrides(options)
+    sources = ("size", "shape", "problems", "problem_tables", "suite")
+    for name in (*overrides, *filter(lambda source: getattr(options, source), sources)):
+        if name not in MODEL_OPTIONS:
+            raise InputError(f"--{name.replace('_', '-')} is the model's to say")
+    if others:
+        raise InputError("a model runs in one set of types at a time; run each, and compare them")
+    problems = []
+    for request in model.read(path, options.tokens, options.context):
+        taken = ("dtype", *rules_of(request.fields["op"]).options)
+        problems.append(to_problem(request, {x: overrides[x] for x in overrides if x in taken}))
+        parsing.require_within_limit(len(problems))
     return problems
 
 
@@ -57,7 +81,7 @@ def _shapes(options: Options, wants_default: bool) -> list[dict[str, Any]]:
     for shape in options.shape:
         takers = [op for op, rules in ops.items() if len(shape) in rules.ranks]
         if not takers:
-            forms = "; or ".join(rules.shape_help for rules in ops.values())
+            forms = "; or ".join({rules.shape_help: None for rules in ops.values()})
             raise InputError(f"--shape takes {forms}, not {'x'.join(map(str, shape))!r}")
         shapes += [(op, shape) for op in takers]
     return [{"op": op, **ops[op].fields_of_shape(shape)} for op, shape in shapes]
@@ -66,15 +90,17 @@ def _shapes(options: Options, wants_default: bool) -> list[dict[str, Any]]:
 def _overrides(options: Options) -> list[dict[str, Any]]:
     """Every combination of the options that set a field of Problem."""
     for op in options.op:
-        if options.batch and "batch" not in rules_of(op).options:
-            form = rules_of(op).shape_forms[0]
+        if options.batch and (form := rules_of(op).shape_forms[0]).startswith("B"):
             raise InputError(
                 f"{is_for_other_ops('batch')}; {op}'s batch is the B of --shape {form}"
             )
     lists: dict[str, Sequence[object]] = {name: getattr(options, name) for name in Problem.CHOICES}
-    lists["batch"] = options.batch
+    for name in ("batch", "kv_heads", "window", "experts", "top_k"):
+        lists[name] = getattr(options, name)
+    lists["scale"] = [] if options.scale is None else [options.scale]
     lists["bias"] = [] if options.bias is None else [options.bias]
-    lists["causal"] = [True] if options.causal else []
+    if options.causal or options.causal_end:
+        lists |= {"causal": [True], "causal_end": [options.causal_end]}
     lists = {name: values for name, values in lists.items() if values}
     parsing.require_within_limit(math.prod(map(len, lists.values())))
     return [dict(zip(lists, each, strict=True)) for each in itertools.product(*lists.values())]
@@ -94,4 +120,12 @@ def _multiplied_out(
             invalid.append(error)
     if invalid and not problems:
         raise invalid[0]
+    for problem in problems:
+        if problem.causal and not problem.causal_end and problem.m < problem.n:
+            warnings.warn(
+                f"with --causal, no query of {problem.shape} sees a key after key {problem.m - 1}; "
+                "for decode, use --causal-end",
+                stacklevel=1,
+            )
+            break
     return problems

@@ -29,6 +29,7 @@ from jmbench.runner.case import Case, Job
 from jmbench.runner.options import Options
 from jmbench.runner.planning import memory
 from jmbench.runner.planning.problems import list_problems
+from jmbench.workloads import workload_of
 
 
 def list_jobs(options: Options) -> list[Job]:
@@ -40,12 +41,13 @@ def list_jobs(options: Options) -> list[Job]:
     if defaults := file_defaults(options, targets):
         problems = list_problems(options, defaults)
     caches = options.cache or ["hot"]
+    evicted = [] if options.cache else [t for t in targets if _model_overflows(problems, t)]
     parsing.require_within_limit(
         len(problems) * len(targets) * len(caches) * len(options.blocking) * len(sweep.usms)
     )
     groups, total = [], 0
     for target, problem, cache in itertools.product(targets, problems, caches):
-        groups.append(sweep.cases(problem, target, cache))
+        groups.append(sweep.cases(problem, target, "cold" if target in evicted else cache))
         total += len(groups[-1])
         parsing.require_within_limit(total)
 
@@ -57,6 +59,16 @@ def list_jobs(options: Options) -> list[Job]:
     if options.interleave and groups:
         groups = [memory.fit([case for group in groups for case in group])]
     return [Job(group, options) for group in groups]
+
+
+def _model_overflows(problems: Sequence[Problem | RefusedProblem], target: Target) -> bool:
+    """Whether these are a model's operations, and one pass over them is too much for the cache."""
+    passes: collections.Counter[int] = collections.Counter()
+    for problem in problems:
+        if isinstance(problem, Problem) and problem.count and problem.tokens:
+            sizes = workload_of(problem).operand_bytes(problem)
+            passes[problem.tokens] += problem.count * (sizes["b"] + sizes.get("v", 0))
+    return max(passes.values(), default=0) > target.device.cache_bytes
 
 
 def file_defaults(options: Options, targets: Sequence[Target]) -> dict[str, str | None]:

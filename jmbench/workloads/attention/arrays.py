@@ -1,6 +1,7 @@
 """Turns the arguments of `jmbench.attention` into a problem and its operands."""
 
 import math
+from typing import Any
 
 from jmbench.contender import Array, Operands
 from jmbench.errors import InputError
@@ -8,7 +9,8 @@ from jmbench.problem import Problem
 from jmbench.workloads.arrays import ARRAY_TYPES, ArrayCall, rounded
 
 
-def attention_call(q: Array, k: Array, v: Array, causal: bool, dtype: str | None) -> ArrayCall:
+def attention_call(q: Array, k: Array, v: Array, dtype: str | None, **terms: Any) -> ArrayCall:
+    """`terms` are Problem's fields for the mask and the scale."""
     _require_shapes(q, k, v)
     *leading, queries, head_size = q.shape
     problem = Problem(
@@ -19,11 +21,12 @@ def attention_call(q: Array, k: Array, v: Array, causal: bool, dtype: str | None
         dtype=dtype or _operand_type(q, k, v),
         op="attention",
         heads=leading[-1] if leading and q.size else 1,
-        causal=causal,
+        kv_heads=k.shape[-3] if leading and q.size else None,
+        **terms,
     )
 
     def stacked(x: Array) -> Array:
-        return rounded(x, problem.dtype).reshape(problem.batch, *x.shape[-2:])
+        return rounded(x, problem.dtype).reshape(-1, *x.shape[-2:])
 
     return ArrayCall(problem, lambda: Operands(stacked(q), stacked(k), v=stacked(v)), q.shape)
 
@@ -33,8 +36,10 @@ def _require_shapes(q: Array, k: Array, v: Array) -> None:
         fault = "each needs a sequence and a head size"
     elif k.shape != v.shape:
         fault = "k and v differ"
-    elif q.shape[:-2] != k.shape[:-2]:
-        fault = "their batches or heads differ"
+    elif q.ndim != k.ndim or q.shape[:-3] != k.shape[:-3]:
+        fault = "their batches differ"
+    elif q.shape[:-2] != k.shape[:-2] and (not k.shape[-3] or q.shape[-3] % k.shape[-3]):
+        fault = "the heads of k do not divide those of q"
     elif q.shape[-1] != k.shape[-1]:
         fault = "their head sizes differ"
     elif q.size and not k.size:
@@ -43,7 +48,7 @@ def _require_shapes(q: Array, k: Array, v: Array) -> None:
         return
     raise InputError(
         f"q is {q.shape}, k is {k.shape} and v is {v.shape}: {fault}; "
-        "give q as (B, H, Sq, D), and k and v as (B, H, Sk, D)"
+        "give q as (B, H, Sq, D), and k and v as (B, Hkv, Sk, D)"
     )
 
 

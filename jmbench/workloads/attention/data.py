@@ -43,11 +43,12 @@ def real_operands(problem: Problem, seed: int) -> Operands:
 def _draw(problem: Problem, rng: np.random.Generator, *values: Array) -> Operands:
     """Q, K and V, each from its own values and their negatives."""
 
-    def matrices(magnitudes: Array, length: int) -> Array:
+    def matrices(magnitudes: Array, count: int, length: int) -> Array:
         half = np.resize(magnitudes, 2**TABLE_BITS // 2)
         table = rounded_to(np.concatenate([half, -half]), problem.dtype)
-        flat = Source(table, int(rng.integers(2**32))).draw(problem.batch * length * problem.k)
-        return flat.reshape(problem.batch, length, problem.k)
+        flat = Source(table, int(rng.integers(2**32))).draw(count * length * problem.k)
+        return flat.reshape(count, length, problem.k)
 
-    q, k, v = map(matrices, values, (problem.m, problem.n, problem.n))
+    counts = (problem.batch, problem.b_batch, problem.b_batch)
+    q, k, v = map(matrices, values, counts, (problem.m, problem.n, problem.n))
     return Operands(q, k, v=v)

@@ -17,6 +17,7 @@ import numpy as np
 from jmbench.contender import Array, Operands
 from jmbench.dtypes import numpy_type
 from jmbench.problem import Problem
+from jmbench.workloads.attention.mask import keys_seen
 from jmbench.workloads.reference import SMALLEST_TILE, Block
 
 SPREAD = 5  # a rounding's deviation is under e / sqrt(3), so this is over 8.6 deviations
@@ -35,16 +36,18 @@ def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Itera
     assert operands.v is not None
     columns = np.arange(problem.k)
     rows_at_once = max(min(BLOCK_SCORES // problem.n, BLOCK_OUTPUTS // problem.k), LEAST_BLOCK_ROWS)
+    sharing = problem.batch // problem.b_batch
     for matrix in range(problem.batch):
-        k, v = (x[matrix].astype(np.float64) for x in (operands.b, operands.v))
-        magnitudes = np.abs(v).astype(np.float32)
+        if matrix % sharing == 0:
+            k, v = (x[matrix // sharing].astype(np.float64) for x in (operands.b, operands.v))
+            magnitudes = np.abs(v).astype(np.float32)
         sampled = _sampled_queries(problem, matrix)
         for start in range(0, len(sampled), rows_at_once):
             rows = sampled[start : start + rows_at_once]
-            weights = _weights(operands.a[matrix, rows], k, rows if problem.causal else None)
-            seen, total = weights.shape[1], weights.sum(axis=1, keepdims=True)
-            expected = weights @ v[:seen] / total
-            slack = _rounding_bound(problem.dtype, weights, magnitudes[:seen], expected) / total
+            weights, seen = _weights(problem, operands.a[matrix, rows], k, rows)
+            total = weights.sum(axis=1, keepdims=True)
+            expected = weights @ v[seen] / total
+            slack = _rounding_bound(problem.dtype, weights, magnitudes[seen], expected) / total
             yield Block(np.array([matrix]), rows, columns, expected[None], slack[None])
 
 
@@ -61,16 +64,17 @@ def reference_bytes(problem: Problem) -> int:
     return per_key * problem.n + 24 * problem.batch * problem.m
 
 
-def _weights(q: Array, k: Array, last_keys: Array | None) -> Array:
-    """Each query's largest is 1. `last_keys` ascends, and keys that no query sees are left out."""
-    if last_keys is not None:
-        k = k[: last_keys[-1] + 1]
-    scores: Array = (q.astype(np.float64) / math.sqrt(q.shape[1])) @ k.T
-    if last_keys is not None:
-        diagonal = scores[:, last_keys[0] :]
-        diagonal[np.arange(last_keys[0], len(k)) > last_keys[:, None]] = -np.inf
+def _weights(problem: Problem, q: Array, k: Array, rows: Array) -> tuple[Array, slice]:
+    """Each query's largest is 1. `rows` ascends, and keys that none of them sees are left out."""
+    first, end = keys_seen(problem, rows)
+    seen, keys = slice(first[0], end[-1]), np.arange(first[0], end[-1])
+    scale = problem.scale or 1 / math.sqrt(problem.k)
+    scores: Array = (q.astype(np.float64) * scale) @ k[seen].T
+    early, late = slice(first[-1] - first[0]), slice(end[0] - first[0], None)
+    scores[:, early][keys[early] < first[:, None]] = -np.inf
+    scores[:, late][keys[late] >= end[:, None]] = -np.inf
     scores -= scores.max(axis=1, keepdims=True)
-    return np.exp(scores, out=scores)
+    return np.exp(scores, out=scores), seen
 
 
 def _rounding_bound(dtype: str, weights: Array, magnitudes: Array, expected: Array) -> Array:

@@ -6,6 +6,7 @@ from jmbench.workloads.attention import data, reference, sizes, tuning
 WORKLOAD = Workload(
     flops=sizes.flops,
     operand_bytes=sizes.operand_bytes,
+    unread_bytes=sizes.unread_bytes,
     output_shape=sizes.output_shape,
     stored=sizes.stored,
     exact_operands=data.exact_operands,

@@ -24,6 +24,7 @@ def gemm_call(
     weights: str | None,
     out_dtype: str | None,
     scales: tuple[float, float] | None,
+    activations: str | None = None,
 ) -> ArrayCall:
     # An empty epilogue is the type's default, which is GELU for every type that can have it.
     epilogue = "" if epilogue == "gelu" else epilogue or "none"
@@ -53,6 +54,7 @@ def gemm_call(
         broadcast=_shared_operand(a, b),
         out_dtype=out_dtype or "",
         epilogue=epilogue,
+        activations=activations,
     )
     tensor_scales = _tensor_scales(problem, scales)
 

@@ -8,7 +8,7 @@ import numpy as np
 from jmbench.contender import Array, Operands
 from jmbench.dtypes import FP8_TYPES, WEIGHT_BLOCKS, accumulator_type, rounded_to
 from jmbench.problem import Problem
-from jmbench.workloads.gemm import blocks
+from jmbench.workloads.gemm import blocks, q8_1
 from jmbench.workloads.sources import SMALL_INTEGERS, TABLE_BITS, Source
 
 FP8_DEVIATION = 50  # of the real data before its scales; e4m3 ends at 448
@@ -67,9 +67,10 @@ def _draw(problem: Problem, sources: list[Source], seed: int, exact: bool) -> Op
 
     a = matrices(sources[0], problem.a_batch, problem.m, problem.k, problem.layout[0])
     bias = sources[2].draw(problem.n) if problem.bias else None
+    if problem.activations and exact:
+        a = q8_1.with_exact_scales(a, np.random.default_rng([seed, 3]))
     if problem.b_format in WEIGHT_BLOCKS:
-        b, packed, scales = _draw_blocks(problem, sources[1], seed, exact)
-        return Operands(a, b, bias, packed=packed, scales=scales)
+        return dataclasses.replace(_with_blocks(a, problem, sources[1], seed, exact), bias=bias)
     b = matrices(sources[1], problem.b_batch, problem.k, problem.n, problem.layout[1])
     return Operands(a, b, bias, scales=_fp8_scales(problem, exact))
 
@@ -82,10 +83,8 @@ def _fp8_scales(problem: Problem, exact: bool) -> Array | None:
     return np.array([1, 1 / math.sqrt(problem.k)], np.float32) / FP8_DEVIATION
 
 
-def _draw_blocks(
-    problem: Problem, plain: Source, seed: int, exact: bool
-) -> tuple[Array, Array, Array | None]:
-    """B decoded, B packed and the tensors' scales, for weights as large as those of `plain`.
+def _with_blocks(a: Array, problem: Problem, plain: Source, seed: int, exact: bool) -> Operands:
+    """The weights are as large as those of `plain`.
 
     Whole blocks are picked from a table, so that only the table has to be decoded.
     """
@@ -93,10 +92,12 @@ def _draw_blocks(
     deviation = float(plain.table.astype(np.float64).std())
     table, scale = blocks.random_blocks(weights, 2**TABLE_BITS, deviation, exact, rng)
     count = problem.b_batch * problem.n * problem.k // WEIGHT_BLOCKS[weights].weights
-    picks = dataclasses.replace(plain, table=np.arange(len(table))).draw(count)
-    decoded, packed = (
-        each.take(picks, axis=0).reshape(problem.b_batch, problem.n, -1)
-        for each in (blocks.decode(table, weights), table)
+    numbers = dataclasses.replace(plain, table=np.arange(len(table), dtype=np.uint16))
+    picks = numbers.draw(count).reshape(problem.b_batch, problem.n, -1)
+    return Operands(
+        a,
+        picks.swapaxes(1, 2),
+        packed=table[picks].reshape(problem.b_batch, problem.n, -1),
+        scales=np.array([2, scale / 2], np.float32) if problem.has_tensor_scales else None,
+        blocks=blocks.decode(table, weights),
     )
-    scales = np.array([2, scale / 2], np.float32) if problem.has_tensor_scales else None
-    return decoded.swapaxes(1, 2), packed, scales

@@ -3,6 +3,7 @@
 `layout` has a letter for A and one for B: `n` is row-major, `t` is stored transposed.
 `broadcast` names the operand of which the whole batch shares one matrix.
 `weights` is B's format where that is not `dtype`. Blocks lie along K, so their layout is `t`.
+With `activations`, A is rounded to that format before it is multiplied.
 """
 
 from jmbench.dtypes import FP8_TYPES, WEIGHT_BLOCKS, out_dtypes_of
@@ -23,6 +24,10 @@ def settle(problem: Problem) -> dict[str, str]:
     require_choice(f"epilogue for {dtype}", epilogue, epilogues)
     settled = {"out_dtype": out_dtype, "epilogue": epilogue}
 
+    if problem.activations and dtype != "bf16":
+        raise InputError(f"--activations {problem.activations} quantises bf16, not {dtype}")
+    if problem.activations and not problem.weights:
+        raise InputError(f"--activations {problem.activations} needs --weights, such as q4_0")
     if weights := problem.weights:
         activations = FP8_TYPES if weights in FP8_TYPES else ("bf16",)
         require_choice(f"dtype for {weights} weights", dtype, activations)
@@ -36,7 +41,16 @@ def settle(problem: Problem) -> dict[str, str]:
 
 
 RULES = Rules(
-    options=("batch", "broadcast", "out_dtype", "layout", "epilogue", "bias", "weights"),
+    options=(
+        "batch",
+        "broadcast",
+        "out_dtype",
+        "layout",
+        "epilogue",
+        "bias",
+        "weights",
+        "activations",
+    ),
     settle=settle,
     shape_forms=("MxNxK",),
     shape_help="MxNxK, such as 1024x4096x512",

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from jmbench.contender import Array, Operands
+from jmbench.dtypes import FORMATS
 from jmbench.problem import Problem
+from jmbench.workloads.gemm import q8_1
 from jmbench.workloads.gemm.activations import activate
 from jmbench.workloads.reference import SMALLEST_TILE, Block, take
 
@@ -45,14 +47,18 @@ def _block(
 ) -> Block:
     matrices, rows, columns = place
     # Sums of the exact data are exact in float32 too, and that is twice as quick.
-    precision = "float32" if exact else "float64"
+    precision = "float32" if exact and not problem.activations else "float64"
     scale = 1.0 if operands.scales is None else float(operands.scales.prod(dtype=np.float64))
     may_round = problem.is_low_bit and not exact
     sums = np.zeros((len(matrices), len(rows), len(columns)))
     a_squares = b_squares = np.zeros(())
-    for start in range(0, problem.k, depth):
-        a = take(operands.a[..., start : start + depth], matrices, rows, None).astype(precision)
-        b = take(operands.b[:, start : start + depth], matrices, None, columns).astype(precision)
+    unit = FORMATS[problem.b_format].block
+    step = max(depth // unit, 1)
+    for first in range(0, problem.k // unit, step):
+        a = take(operands.a[..., first * unit : (first + step) * unit], matrices, rows, None)
+        a = q8_1.rounded(a) if problem.activations else a.astype(precision)
+        b = take(operands.b[:, first : first + step], matrices, None, columns)
+        b = operands.decoded(b).astype(precision, copy=False)
         sums += a @ b
         if may_round:
             a_squares = a_squares + np.einsum("bmk,bmk->bm", a, a)[..., None]
@@ -75,7 +81,7 @@ def error_bound(
         return bound
     if not problem.activation.is_exact:
         bound = ACTIVATION_BOUND if activation_bound is None else activation_bound
-    if not exact:
+    if not exact or problem.activations:  # whose exact data has too many bits for a long K
         # Rounding errors add up like a random walk, each in proportion to the running sum.
         bound = bound + ROUNDING_MARGIN * FP32_EPSILON * math.sqrt(problem.k) * (
             1 + np.abs(expected)
@@ -84,8 +90,10 @@ def error_bound(
 
 
 def reference_bytes(problem: Problem) -> int:
-    """Low-bit weights decoded to float32."""
-    return 4 * problem.b_batch * problem.k * problem.n if problem.is_low_bit else 0
+    """The number of each block of weights, and the floats from which q8_1's exact data is made."""
+    unit = FORMATS[problem.b_format].block
+    numbers = 2 * problem.b_batch * problem.n * problem.k // unit if unit > 1 else 0
+    return numbers + (8 * problem.a_batch * problem.m * problem.k if problem.activations else 0)
 
 
 def _compared_rows_and_columns(problem: Problem) -> list[tuple[Indices, Indices]]:

@@ -23,8 +23,8 @@ def size_class(problem: Problem) -> str:
 
 
 def shape_class(problem: Problem) -> str:
-    return f"{problem.weights}/{size_class(problem)}" if problem.weights else size_class(problem)
+    return "/".join(filter(None, [problem.activations, problem.weights, size_class(problem)]))
 
 
 def defaults_folder(problem: Problem) -> str:
-    return "lowbit" if problem.is_low_bit else ""
+    return problem.activations or ("lowbit" if problem.is_low_bit else "")

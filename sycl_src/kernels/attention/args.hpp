@@ -1,7 +1,8 @@
-// What an attention kernel is given: out = softmax(Q K^T / sqrt(head_size)) V, for each matrix.
+// What an attention kernel is given: out = softmax(scale Q K^T) V, for each matrix.
 //
 // Q and the output are dense (matrices, queries, head_size) arrays, and K and V are dense
-// (matrices, keys, head_size). Plain data: it is copied byte for byte to any backend.
+// (matrices, keys, head_size). Heads that share their keys lie one after another, so a kernel takes
+// all their queries as one matrix. Plain data: it is copied byte for byte to any backend.
 #pragma once
 
 #include <cmath>
@@ -24,20 +25,21 @@ struct Args {
   float* out;
   Index matrices, queries, keys, head_size;
   float log2_scale;  // a product of Q and K times this is the score in powers of two
-  bool causal;       // query i sees keys 0 to i, however many there are of each
+  bool causal;       // query i sees keys 0 to i; for the kernels that take no Mask
   EmulatorState* watch;
 
   static Args of(const Request& request) {
     const Problem& problem = request.problem;
+    const double scale = problem.scale ? problem.scale : 1 / std::sqrt(double(problem.k));
     return {.q = request.buffers.a.data,
             .k = request.buffers.b.data,
             .v = request.buffers.v.data,
             .out = reinterpret_cast<float*>(request.buffers.c.data),
-            .matrices = problem.batch,
-            .queries = problem.m,
+            .matrices = problem.b_batch,
+            .queries = problem.batch / problem.b_batch * problem.m,
             .keys = problem.n,
             .head_size = problem.k,
-            .log2_scale = float(std::numbers::log2e / std::sqrt(double(problem.k))),
+            .log2_scale = float(std::numbers::log2e * scale),
             .causal = problem.causal,
             .watch = request.watch};
   }
@@ -48,11 +50,6 @@ struct Args {
   }
   JM_INLINE float* out_at(Index matrix, Index query) const {
     return out + (matrix * queries + query) * head_size;
-  }
-
-  // A query sees the keys before this one. There is always at least one.
-  JM_INLINE Index keys_seen_by(Index query) const {
-    return causal && query < keys ? query + 1 : keys;
   }
 
   // As batches of matrices, for the kernels that pack.

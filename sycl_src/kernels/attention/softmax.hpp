@@ -45,6 +45,12 @@ JM_INLINE Lanes larger(Lanes a, Lanes b) {
   return a > b ? a : b;
 }
 
+JM_INLINE bool is_any(Vector<int> truths) {
+  const auto half = truths.lo | truths.hi;
+  const auto quarter = half.lo | half.hi;
+  return quarter.x | quarter.y | quarter.z | quarter.w;
+}
+
 // Scores are plain products of Q and K, and `scale` turns them into powers of two.
 template <class Lanes, class Exp2>
 struct RunningSoftmax {

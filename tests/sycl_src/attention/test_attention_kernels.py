@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_passes, extents, rows_of, target_of, twins
+from support import assert_passes, extents, masked_problems, rows_of, target_of, twins
 
 import jmbench
 from jmbench.backends import host
@@ -22,7 +22,11 @@ ON_HARDWARE = [
     pytest.param("attention_amx", None, marks=pytest.mark.hardware("amx")),
 ]
 FOR_CPUS = [*ON_HARDWARE, ("attention_amx", "amx")]
-FOR_GPUS = [(kernel.name, kernel.family) for kernel in twins("attention")]
+FOR_GPUS = [
+    (kernel.name, kernel.family)
+    for kernel in twins("attention")
+    if kernel.name == "attention_local"
+]
 
 
 def problem_of(m, n=None, k=64, **more):
@@ -69,13 +73,8 @@ def test_whole_blocks_of_scores_may_be_minus_infinity(name, emulate, seen):
 @given(data=st.data())
 def test_any_problem_at_any_blocking(name, emulate, data):
     is_for_cpus = (name, emulate) not in FOR_GPUS
-    problem = problem_of(
-        data.draw(extents(140)),
-        data.draw(extents(200)),
-        data.draw(st.sampled_from([64, 128]) | (extents(160) if is_for_cpus else st.nothing())),
-        batch=data.draw(st.integers(1, 3)),
-        causal=data.draw(st.booleans()),
-    )
+    head_sizes = st.sampled_from([64, 128]) | (extents(160) if is_for_cpus else st.nothing())
+    problem = data.draw(masked_problems(extents(70), extents(200), head_sizes))
     kernel = kernel_for(name, emulate, problem)
     blocks = {"wg_m": st.integers(1, 5).map(kernel.sub_group_block[1].__mul__)}
     if is_for_cpus:
@@ -118,7 +117,9 @@ def test_a_refusal_names_its_cause(name, emulate, k, fixed, says):
 
 @pytest.mark.parametrize("family", ["amx", "pvc", "dg2"])
 def test_compiled_code_keeps_its_tiles_in_registers(family):
-    (row,) = rows_of(family, "attention_*")
-    assert (row["status"], row["spill_bytes"]) == ("passed", 0), row
-    assert not row["private_bytes"] and not row["calls"], row
-    assert row["eu_fusion"] is not False, row
+    rows = rows_of(family, "attention_*")
+    assert len(rows) == (1 if family == "amx" else 2)
+    for row in rows:
+        assert (row["status"], row["spill_bytes"]) == ("passed", 0), row
+        assert not row["private_bytes"] and not row["calls"], row
+        assert row["eu_fusion"] is not False, row

@@ -114,7 +114,8 @@ def test_gemm_applies_the_tensors_scales(dtype, weights):
     given = real_operands(Problem(3, 9, 64, dtype=dtype, weights=weights), seed=0)
     b, named = (given.b, None) if given.packed is None else (given.packed, weights)
     got = jmbench.gemm(given.a, b, None, None, named, device="cpu", scales=tuple(given.scales))
-    expected = given.a.astype(np.float64) @ given.b.astype(np.float64) * given.scales.prod()
+    decoded = given.decoded(given.b).astype(np.float64)
+    expected = given.a.astype(np.float64) @ decoded * given.scales.prod()
     np.testing.assert_allclose(got, expected, atol=1e-5)
 
 

@@ -38,6 +38,40 @@ def test_views_of_interleaved_heads(emulate, causal):
     np.testing.assert_allclose(result, softmax_product(q, k, v, causal), rtol=0, atol=0.01)
 
 
+@pytest.mark.parametrize("queries", [1, 19])
+@pytest.mark.parametrize("mask", [{"causal": "end"}, {"window": 7}, {"causal": True, "window": 7}])
+def test_shared_heads_masks_and_a_scale(queries, mask):
+    q, k, v = normal(2, 6, queries, 64), normal(2, 2, 40, 64), normal(2, 2, 40, 64)
+    result = jmbench.attention(q, k, v, device="cpu", scale=0.05, **mask)
+    q, k, v = q.astype(float), *(x.astype(float).repeat(3, axis=1) for x in (k, v))
+    shift = 0 if mask.get("causal") is True else 40 - queries
+    seen = np.tri(queries, 40, shift) - np.tri(queries, 40, shift - mask.get("window", 99))
+    weights = seen * np.exp(0.05 * q @ k.mT)
+    np.testing.assert_allclose(result, weights @ v / weights.sum(-1, keepdims=True), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "says"),
+    [
+        ({"kv_heads": 3}, "does not divide the 4 heads"),
+        ({"causal_end": True}, "2 of the 8 queries would see none"),
+        ({"causal": True, "window": 2}, "1 of the 8 queries would see none"),
+        ({"causal": True, "causal_end": True}, "choose one"),
+        ({"scale": 0}, "scale is 0.0"),
+        ({"scale": "nan"}, "scale is nan"),
+        ({"scale": "big"}, "takes a number"),
+    ],
+)
+def test_options_that_mean_nothing_are_refused(options, says):
+    with pytest.raises(jmbench.InputError, match=says):
+        jmbench.run(op="attention", shape="1x4x8x6x64", list=True, **options)
+
+
+def test_a_causal_mask_that_hides_most_keys_is_warned_of():
+    with pytest.warns(UserWarning, match="for decode, use --causal-end"):
+        jmbench.run(op="attention", shape="1x4x1x600x64", causal=True, list=True)
+
+
 def test_float32_keeps_its_precision_unless_it_is_rounded():
     q, k, v = (normal(50, 24, dtype=np.float32) for _ in "qkv")
     result = jmbench.attention(q, k, v, device="cpu")
@@ -68,7 +102,8 @@ def test_extreme_values(emulate):
     [
         (((64,), (64,), (64,)), "a sequence and a head size"),
         (((1, 2, 5, 64), (1, 2, 6, 64), (1, 2, 7, 64)), "k and v differ"),
-        (((1, 4, 5, 64), (1, 2, 6, 64), (1, 2, 6, 64)), "batches or heads differ"),
+        (((1, 3, 5, 64), (1, 2, 6, 64), (1, 2, 6, 64)), "heads of k do not divide"),
+        (((2, 2, 5, 64), (1, 2, 6, 64), (1, 2, 6, 64)), "batches differ"),
         (((5, 64), (6, 128), (6, 128)), "head sizes differ"),
         (((5, 64), (0, 64), (0, 64)), "at least one key"),
     ],
@@ -89,11 +124,21 @@ def test_bad_types_and_sizes():
 
 
 @pytest.mark.parametrize("key", ["torch_flash_cpu", "torch_math_cpu"])
-@pytest.mark.parametrize(("m", "n", "causal"), [(1, 1, False), (77, 600, False), (90, 77, True)])
-def test_pytorch_passes_the_check(key, m, n, causal):
+@pytest.mark.parametrize(
+    ("m", "n", "terms"),
+    [
+        (1, 1, {}),
+        (77, 600, {"scale": 0.2}),
+        (90, 77, {"causal": True}),
+        (1, 600, {"causal_end": True, "kv_heads": 1}),
+        (50, 50, {"causal": True, "kv_heads": 1}),
+        (9, 600, {"window": 100, "kv_heads": 1}),
+    ],
+)
+def test_pytorch_passes_the_check(key, m, n, terms):
     if not (peer := all_peers()[key]).is_installed():
         pytest.skip(peer.how_to_get)
-    problem = Problem(m, n, 64, 4, op="attention", heads=2, causal=causal)
+    problem = Problem(m, n, 64, 4, op="attention", heads=2, **terms)
     assert_passes(peer.open(problem, target_of().device), problem)
 
 
@@ -105,10 +150,12 @@ def test_an_unfused_peer_refuses_scores_that_cannot_fit():
 
 def test_a_run_is_saved_compared_and_reported(tmp_path):
     path = tmp_path / "run.json"
-    options = {"op": "attention", "shape": "1x2x77x130x64", "causal": True, "device": "cpu"}
+    options = {"op": "attention", "shape": "1x2x77x130x64", "causal_end": True, "device": "cpu"}
     (row,) = jmbench.run(**options, iterations=3, no_peak=True, json=path).itertuples()
     assert (row.status, row.op, row.m, row.n, row.k) == ("passed", "attention", 77, 130, 64)
-    assert row.tflops == pytest.approx(4 * 2 * (77 * 78 / 2) * 64 / row.ms_per_iteration / 1e9)
+    assert row.tflops == pytest.approx(
+        4 * 2 * (77 * 53 + 77 * 78 / 2) * 64 / row.ms_per_iteration / 1e9
+    )
     assert json.loads(path.read_text())["results"][0]["causal"] is True
     assert jmbench.compare(path, path)["ratio"].tolist() == [1]
     done = run_cli("report", path)

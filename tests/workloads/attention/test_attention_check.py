@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import extents
+from support import extents, masked_problems
 
 from jmbench.contender import Output
 from jmbench.dtypes import rounded_to
@@ -22,20 +22,30 @@ def problem_of(m, n=None, k=64, **more):
     return Problem(m, n or m, k, op="attention", **more)
 
 
+def mask_of(problem, keys, fault=None):
+    position = np.arange(problem.m)[:, None] + (problem.n - problem.m) * problem.causal_end
+    back = position - np.arange(keys)
+    ahead = {"one key ahead": 1, "one key short": -1}.get(fault, 0)
+    window = (problem.window or np.inf) + {"long window": 1, "short window": -1}.get(fault, 0)
+    return ((back >= -ahead) & (back < window)) | (not problem.causal)
+
+
 def model(problem, operands, fault=None, sums_rounded_weights=False, headroom=0):
     """An online softmax in fp32, which moves its maximum only once that is `headroom` behind."""
     q, k, v = (x.astype(np.float32) for x in (operands.a, operands.b, operands.v))
     k, v = (np.pad(x, ((0, 0), (0, -problem.n % BLOCK), (0, 0))) for x in (k, v))
-    top = np.full((problem.batch, problem.m, 1), -np.inf, np.float32)
+    heads = np.arange(problem.batch)
+    shared = heads % len(k) if fault == "heads in turn" else heads * len(k) // problem.batch
+    k, v, seen = k[shared], v[shared], mask_of(problem, k.shape[1], fault)
+    scale = np.float32(problem.scale or 1 / math.sqrt(problem.k))
+    top = np.full((problem.batch, problem.m, 1), np.finfo(np.float32).min, np.float32)
     total, out = 0, 0
     for first in range(0, problem.n, BLOCK):
         keys = np.arange(first, first + BLOCK)
-        scores = q @ k[:, keys].swapaxes(1, 2) / np.float32(math.sqrt(problem.k))
+        scores = q @ k[:, keys].swapaxes(1, 2) * scale
         if fault != "unmasked tail":
             scores[..., keys >= problem.n] = -np.inf
-        if problem.causal:
-            last = np.arange(problem.m)[:, None] + (fault == "one key ahead")
-            scores[:, keys > last] = -np.inf
+        scores[:, ~seen[:, keys]] = -np.inf
         largest = scores.max(axis=2, keepdims=True)
         raised = np.where(largest > top + headroom, largest, top)
         if fault == "naive" or (fault == "first maximum only" and first):
@@ -98,6 +108,22 @@ def test_other_faults_fail(fault, causal, dtype):
     assert failure(problem_of(100, dtype=dtype, causal=causal), exact=True, fault=fault)
 
 
+@settings(max_examples=40)
+@given(problem=masked_problems(extents(40), extents(150), st.just(64)), exact=st.booleans())
+def test_a_right_kernel_passes_under_any_mask(problem, exact):
+    assert failure(problem, exact) is None
+
+
+@pytest.mark.parametrize(
+    "fault", ["heads in turn", "one key ahead", "one key short", "long window", "short window"]
+)
+@pytest.mark.parametrize(("m", "n", "window"), [(2, 4096, 1024), (40, 100, 30)])
+def test_a_wrong_head_or_a_mask_that_is_off_by_one_fails(m, n, window, fault):
+    problem = problem_of(m, n, 128, batch=32, heads=32, kv_heads=8, window=window)
+    assert failure(problem, exact=True) is None
+    assert failure(problem, exact=True, fault=fault)
+
+
 def test_a_rescale_that_is_seldom_needed_is_still_missed():
     problem = problem_of(1, 300, 128)
     assert failure(problem, exact=True, headroom=12) is None
@@ -125,7 +151,8 @@ def test_a_large_problem_is_sampled_in_every_tile():
         assert len(rows) <= 515
 
 
-@given(m=st.integers(1, 40), n=st.integers(1, 40), causal=st.booleans())
-def test_flops_count_only_what_the_mask_leaves(m, n, causal):
-    seen = np.tri(m, n) if causal else np.ones((m, n))
-    assert sizes.flops(problem_of(m, n, batch=3, causal=causal)) == 4 * 3 * 64 * seen.sum()
+@given(problem=masked_problems(extents(40), extents(40), st.just(64)))
+def test_flops_and_bytes_count_only_what_the_mask_leaves(problem):
+    seen = mask_of(problem, problem.n)
+    assert sizes.flops(problem) == 4 * problem.batch * 64 * seen.sum()
+    assert sizes.unread_bytes(problem) == 2 * problem.b_batch * 128 * (~seen.any(axis=0)).sum()

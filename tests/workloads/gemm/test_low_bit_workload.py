@@ -18,7 +18,7 @@ from jmbench.workloads.gemm.data import exact_operands, real_operands
 
 
 def product(operands, b=None):
-    b = operands.b if b is None else b
+    b = operands.decoded(operands.b) if b is None else b
     scale = 1 if operands.scales is None else operands.scales.prod()
     return (operands.a.astype(np.float64) @ b.astype(np.float64) * scale).astype(np.float32)
 
@@ -32,12 +32,13 @@ def test_both_data_sets_are_what_the_check_assumes(weights):
     problem = Problem(32, 40, 14336, weights=weights, epilogue="none")
     exact, real = exact_operands(problem, 0), real_operands(problem, 0)
     for operands in (exact, real):
-        assert np.array_equal(blocks.decode(operands.packed, weights).swapaxes(1, 2), operands.b)
+        decoded = blocks.decode(operands.packed, weights).swapaxes(1, 2)
+        assert np.array_equal(decoded, operands.decoded(operands.b))
         assert 0.7 < product(operands).std() < 2
-    assert np.array_equal(rounded_to(exact.b, "bf16"), exact.b)
+    assert np.array_equal(rounded_to(exact.blocks, "bf16"), exact.blocks)
     assert judge(problem, exact, product(exact), exact=True).failure is None
 
-    rounded = judge(problem, real, product(real, rounded_to(real.b, "bf16")))
+    rounded = judge(problem, real, product(real, rounded_to(real.decoded(real.b), "bf16")))
     assert rounded.failure is None
     assert rounded.nmse < 4e-6
 

@@ -22,7 +22,7 @@ struct OnCpu {
   // Keys are the rows of the first product and the depth of the second.
   static constexpr Index kKeyUnit = std::lcm(step.m, step.k);
 
-  struct Args : attention::Args {
+  struct Args : MaskedArgs {
     const PackedA *k_strips, *v_strips;
     Index block_queries, block_keys;
     cpu::WorkQueues queues;
@@ -46,7 +46,7 @@ struct OnCpu {
     for (const auto& [knob, unit] : {std::pair{"wg_m", Index{step.n}}, {"wg_n", kKeyUnit}}) {
       if (auto refusal = request.refuse_unless_multiple(knob, unit, kLargestBlock)) return *refusal;
     }
-    Args args{attention::Args::of(request)};
+    Args args{MaskedArgs::of(request)};
     args.block_queries = request.knob("wg_m");
     args.block_keys = request.knob("wg_n");
     const auto tasks = [&] { return args.matrices * ceil_div(args.queries, args.block_queries); };
@@ -109,10 +109,13 @@ struct OnCpu {
     const PackedA* v = args.v_strips + matrix * v_strips * v_steps * kPieceA;
 
     for_panels([&](const Panel& panel) JM_LAMBDA { panel.start(matrix); });
-    for (Index first = 0; first < args.keys_seen_by(bottom - 1); first += args.block_keys) {
+    const Keys seen = args.mask.seen_by_any(top, bottom - 1);
+    for (Index first = seen.first / kKeyUnit * kKeyUnit; first < seen.end;
+         first += args.block_keys) {
       for_panels([&](const Panel& panel) JM_LAMBDA {
-        const Index count = sycl::min(args.block_keys, panel.keys_seen() - first);
-        if (count <= 0) return;
+        const Keys own = panel.keys_seen();
+        const Index count = sycl::min(args.block_keys, own.end - first);
+        if (count <= 0 || first + count <= own.first) return;
         for (Index key = 0; key < count; key += step.m) {
           micro.multiply({.a = cpu::packed_strip<step>(k + (first + key) * k_steps * step.k),
                           .b = panel.q,

@@ -3,7 +3,7 @@
 // Its Q and its accumulators are transposed, with a query in each column. See softmax.hpp.
 #pragma once
 
-#include "kernels/attention/args.hpp"
+#include "kernels/attention/mask.hpp"
 #include "kernels/attention/softmax.hpp"
 #include "kernels/common/cpu/micro.hpp"
 #include "kernels/common/cpu/pack_a.hpp"
@@ -36,6 +36,13 @@ class QueryPanel {
   static constexpr Shape step = Micro::step;
   static constexpr int kVectors = step.n / kLanes;
 
+  // What sixteen queries keep besides their Q and their accumulators.
+  struct Lanes {
+    Softmax softmax;
+    Vector<int> first_key, end_key;
+    Keys seen_by_all;
+  };
+
   // What pack_strip needs to know to fetch one step of sixteen queries.
   struct SixteenRows {
     using Element = typename Micro::Element;
@@ -45,27 +52,34 @@ class QueryPanel {
 
  public:
   JM_INLINE static Index bytes(Index head_size) {
-    return kVectors * sizeof(Softmax) + q_bytes(head_size) +
-           accumulator_rows(head_size) * step.n * 4;
+    return kVectors * sizeof(Lanes) + q_bytes(head_size) + accumulator_rows(head_size) * step.n * 4;
   }
 
-  JM_INLINE QueryPanel(const Args& args, std::byte* local, Index first_query)
+  JM_INLINE QueryPanel(const MaskedArgs& args, std::byte* local, Index first_query)
       : q(reinterpret_cast<Packed*>(local)),
         acc(reinterpret_cast<float*>(local + q_bytes(args.head_size))),
         args_(args),
-        softmax_(reinterpret_cast<Softmax*>(acc + accumulator_rows(args.head_size) * step.n)),
+        lanes_(reinterpret_cast<Lanes*>(acc + accumulator_rows(args.head_size) * step.n)),
         first_query_(first_query) {}
 
-  JM_INLINE Index keys_seen() const {
-    return args_.keys_seen_by(sycl::min(first_query_ + step.n, args_.queries) - 1);
+  JM_INLINE Keys keys_seen() const {
+    return args_.mask.seen_by_any(first_query_, query_at(step.n - 1));
   }
 
   JM_INLINE void start(Index matrix) const {
     const GemmArgs source{.a = args_.q_operand(), .m = args_.queries, .k = args_.head_size};
 #pragma nounroll
     for (int v = 0; v < kVectors; ++v) {
-      softmax_[v] = {};
-      const Index top = sycl::min(first_query_ + v * kLanes, args_.queries - 1);
+      const Index top = query_at(v * kLanes);
+      Lanes& lanes = lanes_[v];
+      lanes.softmax = {};
+      lanes.seen_by_all = args_.mask.seen_by_all(top, query_at((v + 1) * kLanes - 1));
+#pragma nounroll
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const Keys seen = args_.mask.seen_by(query_at(v * kLanes + lane));
+        store_vector(reinterpret_cast<int*>(&lanes.first_key) + lane, seen.first);
+        store_vector(reinterpret_cast<int*>(&lanes.end_key) + lane, seen.end);
+      }
       for (Index d = 0; d < args_.head_size; d += step.k) {
         Words rows[kLanes] = {};
         cpu::pack_strip<SixteenRows>(source, matrix, top, d, 1, reinterpret_cast<Packed*>(rows));
@@ -87,14 +101,14 @@ class QueryPanel {
       float* own = scores + v * kLanes;
       const auto score = [own](int key)
                              JM_LAMBDA { return load_vector<Floats>(own + key * step.n); };
-      mask(own, first_query_ + v * kLanes, first_key, count);
+      mask(own, lanes_[v], first_key, first_key + count);
 
       Floats tops[4] = {kMasked, kMasked, kMasked, kMasked};
       for (int key = 0; key < count; key += 4) {
         unrolled<4>([&](int i) JM_LAMBDA { tops[i] = larger(tops[i], score(key + i)); });
       }
       const Floats top = larger(larger(tops[0], tops[1]), larger(tops[2], tops[3]));
-      Softmax softmax = softmax_[v];
+      Softmax softmax = lanes_[v].softmax;
       if (is_any(softmax.is_outgrown_by(top, scale))) rescale(v, softmax.raise_to(top, scale));
 
 #pragma unroll 2
@@ -108,7 +122,7 @@ class QueryPanel {
           store_vector(weights + (key + 1) * step.n + v * kLanes, odd);
         }
       }
-      softmax_[v] = softmax;
+      lanes_[v].softmax = softmax;
     }
   }
 
@@ -117,7 +131,7 @@ class QueryPanel {
 #pragma nounroll
     for (int v = 0; v < kVectors; ++v) {
       const Index top = first_query_ + v * kLanes;
-      const Floats share = 1.f / softmax_[v].total;
+      const Floats share = 1.f / lanes_[v].softmax.total;
       for (Index d = 0; d < head_size; d += kLanes) {
         Floats rows[kLanes];
         unrolled<kLanes>([&](int i) JM_LAMBDA {
@@ -147,21 +161,21 @@ class QueryPanel {
     return round_up(round_up(head_size, step.m), kLanes);
   }
 
-  JM_INLINE static bool is_any(Vector<int> truths) {
-    const auto half = truths.lo | truths.hi;
-    const auto quarter = half.lo | half.hi;
-    return quarter.x | quarter.y | quarter.z | quarter.w;
+  // Lanes beyond the last query repeat it.
+  JM_INLINE Index query_at(int lane) const {
+    return sycl::min(first_query_ + lane, args_.queries - 1);
   }
 
-  // The sixteen queries from `top` on see the same keys, or each one more than the last.
-  JM_INLINE void mask(float* scores, Index top, Index first_key, int count) const {
-    constexpr Vector<int> kLane{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const Index seen_by_top = args_.keys_seen_by(top);
-    for (Index key = sycl::max(seen_by_top, first_key); key < first_key + count; ++key) {
-      const int first_lane_to_see = key < args_.keys ? key - top : kLanes;
-      float* row = scores + (key - first_key) * step.n;
-      store_vector(row, kLane >= first_lane_to_see ? load_vector<Floats>(row) : Floats(kMasked));
-    }
+  JM_INLINE static void mask(float* scores, const Lanes& lanes, Index first_key, Index end_key) {
+    const auto hide = [&](Index from, Index to) JM_LAMBDA {
+      for (Index key = sycl::max(from, first_key); key < sycl::min(to, end_key); ++key) {
+        float* row = scores + (key - first_key) * step.n;
+        const auto is_seen = (lanes.first_key <= int(key)) & (lanes.end_key > int(key));
+        store_vector(row, is_seen ? load_vector<Floats>(row) : Floats(kMasked));
+      }
+    };
+    hide(first_key, lanes.seen_by_all.first);
+    hide(lanes.seen_by_all.end, end_key);
   }
 
   JM_INLINE void rescale(int v, Floats factor) const {
@@ -171,8 +185,8 @@ class QueryPanel {
     }
   }
 
-  const Args& args_;
-  Softmax* const softmax_;
+  const MaskedArgs& args_;
+  Lanes* const lanes_;
   const Index first_query_;
 };
 

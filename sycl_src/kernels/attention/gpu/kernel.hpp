@@ -5,8 +5,8 @@
 // each other: they share K and V only through the cache, from copies in which tiles lie close together.
 #pragma once
 
-#include "kernels/attention/args.hpp"
 #include "kernels/attention/gpu/exchange.hpp"
+#include "kernels/attention/mask.hpp"
 #include "kernels/attention/softmax.hpp"
 #include "kernels/common/gpu/config.hpp"
 #include "kernels/pack.hpp"
@@ -23,7 +23,7 @@ struct LocalScores {
   static constexpr int kSliceDepth = std::max(tile.k, least_stride<Arch, bf16>);
   using Packer = Pack<bf16, bf16, kSliceDepth>;
 
-  struct Args : attention::Args {
+  struct Args : MaskedArgs {
     const bf16 *k_tiles, *v_tiles;
     int sub_groups;
   };
@@ -46,7 +46,7 @@ struct LocalScores {
   static Plan plan(const Request& request) {
     // With 256 registers each, no more than this many sub-groups can be resident together.
     constexpr Index kMostSubGroups = Arch::has_register_pool ? 8 : 32;
-    Args args{attention::Args::of(request)};
+    Args args{MaskedArgs::of(request)};
     if (args.head_size != 64 && args.head_size != 128) {
       return Plan::refuse("its head size is 64 or 128, not " + std::to_string(args.head_size));
     }
@@ -85,16 +85,18 @@ struct LocalScores {
     const std::uint32_t block = args.sub_groups * kLanes, id = item.get_group(0);
     const std::uint32_t blocks = (std::uint32_t(args.queries) + block - 1) / block;
     const Index top = (blocks - 1 - id % blocks) * block + group.get_group_linear_id() * kLanes;
-    Index end = top + kLanes;  // it goes through the keys that the queries before this one see
+    Index first = top, count = kLanes;  // it goes through the keys that these queries see
     if constexpr (Arch::has_eu_fusion) {
-      // All go as far as the last. The compiler believes that only of a value that was broadcast.
-      end = sycl::group_broadcast(item.get_group(), (blocks - id % blocks) * block);
+      // All take the same keys. The compiler believes that only of a value that was broadcast.
+      first = sycl::group_broadcast(item.get_group(), (blocks - 1 - id % blocks) * block);
+      count = block;
     } else if (top >= args.queries) {
       return;
     }
+    const Keys seen = args.mask.seen_by_any(first, sycl::min(first + count, args.queries) - 1);
     const Exchange exchange(tiles, group, local);
     const auto at_size = [&](int head_size) JM_LAMBDA {
-      attend(args, tiles, exchange, group, head_size, id / blocks, top, end);
+      attend(args, tiles, exchange, group, head_size, id / blocks, top, seen);
     };
     // Hardware gets a copy for each head size. The emulator is slow to compile, and gets one.
     if constexpr (Tiles::is_emulated) {
@@ -108,8 +110,8 @@ struct LocalScores {
 
  private:
   JM_INLINE static void attend(const Args& args, const Tiles& tiles, const Exchange& exchange,
-                               sycl::sub_group group, int head_size, Index matrix, Index top,
-                               Index end) {
+                               sycl::sub_group group, int head_size, unsigned matrix, unsigned top,
+                               Keys seen) {
     constexpr int kParts = 128 / Exchange::rows;
     const auto for_parts = [head_size](auto visit) JM_LAMBDA {
       Tiles::template each<kParts>([&](auto part) JM_LAMBDA {
@@ -117,7 +119,9 @@ struct LocalScores {
       });
     };
     // Lanes beyond the last query repeat it.
-    const Index own = top + group.get_local_linear_id(), query = sycl::min(own, args.queries - 1);
+    const unsigned own = top + group.get_local_linear_id(),
+                   query = std::min<unsigned>(own, args.queries - 1);
+    const int out_row = own == query ? matrix * unsigned(args.queries) + own : -1;
     const float scale = args.log2_scale;
 
     typename Tiles::template Several<typename Exchange::OperandTiles, kParts> q;
@@ -131,10 +135,12 @@ struct LocalScores {
       clear(tiles, acc[part]);
     });
 
-    const Index start = matrix * round_up(args.keys, kKeys) * head_size;
+    const int first_key = seen.first / kKeys * kKeys;
+    const Index start = (matrix * round_up(args.keys, kKeys) + first_key) * head_size;
     const bf16 *k = args.k_tiles + start, *v = args.v_tiles + start;
-    int keys_left = args.keys_seen_by(sycl::min(end, args.queries) - 1);
-    const int unseen = keys_left - args.keys_seen_by(query);
+    // Keys are counted back from the last that any lane sees.
+    int keys_left = seen.end - first_key;
+    const int own_limit = seen.end - args.mask.limit_of(query), window = args.mask.window();
     RunningSoftmax<float, HardwareExp2> softmax;
     do {
       typename Exchange::Accumulators products;
@@ -143,10 +149,13 @@ struct LocalScores {
         multiply(tiles, products, k + part * Exchange::rows * kKeys, kKeys, q[part]);
       });
       exchange.store(products);
-      if (keys_left - unseen < kKeys) {
+      const int until = keys_left - sycl::max(own_limit, 0);
+      const int from = keys_left - own_limit - window;
+      if (from > 0 || until < kKeys) {
 #pragma nounroll
-        for (int key = sycl::max(keys_left - unseen, 0); key < kKeys; ++key)
-          exchange.own_element(key) = kMasked;
+        for (int key = 0; key < kKeys; ++key) {
+          if (key < from || key >= until) exchange.own_element(key) = kMasked;
+        }
       }
       float scores[kKeys], largest = kMasked;
       Tiles::template each<kKeys>([&](int key) JM_LAMBDA {
@@ -183,9 +192,9 @@ struct LocalScores {
     const float share = 1 / softmax.total;
     for_parts([&](auto part) JM_LAMBDA {
       exchange.store(acc[part]);
-      auto* out = in_global(args.out_at(matrix, query) + part * Exchange::rows).get_raw();
+      auto* out = in_global(args.out_at(0, out_row) + part * Exchange::rows).get_raw();
 #pragma nounroll
-      for (int d = 0; d < Exchange::rows && own == query; d += 4) {
+      for (int d = 0; d < Exchange::rows && out_row >= 0; d += 4) {
         Vector<float, 4> run;
         unrolled<4>([&](int i) JM_LAMBDA { run[i] = exchange.own_element(d + i) * share; });
         *reinterpret_cast<Vector<float, 4>*>(out + d) = run;

@@ -105,8 +105,9 @@ struct Attention {
                          .caveat = is_fp8<T> ? kFp8Caveat : ""});
   }
 
-  static Plan plan(const Request& request) {
-    if (auto refusal = nvidia::refuse_unless_plannable(request.problem)) return *refusal;
+  static Plan plan(const Request& asked) {
+    Request request = asked;
+    if (auto refusal = nvidia::restate_or_refuse(request.problem)) return *refusal;
     if (auto refusal = request.refuse_unless_among("early", {0, 1})) return *refusal;
     return request.problem.k == small.head_size ? Fused<Config<T, small>>::plan(request)
                                                 : Fused<Config<T, large>>::plan(request);

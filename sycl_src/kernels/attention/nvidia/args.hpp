@@ -27,8 +27,23 @@ struct Args : attention::Args {
   }
 };
 
-inline std::optional<Plan> refuse_unless_plannable(const Problem& problem) {
+// Restates the problem with a K and V for each head, and no mask but the plain causal one.
+inline std::optional<Plan> restate_or_refuse(Problem& problem) {
   constexpr Index kMost = Index{1} << 30;
+  if (problem.window && problem.window < (problem.causal_end ? problem.n : problem.m)) {
+    return Plan::refuse("it has no sliding window");
+  }
+  if (problem.causal_end && problem.m == 1) problem.causal = false;
+  if (problem.causal && problem.causal_end && problem.m != problem.n) {
+    return Plan::refuse("its causal mask is aligned to the first key");
+  }
+  if (problem.causal && problem.b_batch != problem.batch) {
+    return Plan::refuse("under a mask, its heads cannot share their keys");
+  }
+  problem.m *= problem.batch / problem.b_batch;
+  problem.batch = problem.b_batch;
+  problem.causal_end = false;
+  problem.window = 0;
   if (problem.k != 64 && problem.k != 128) {
     return Plan::refuse("its head size is 64 or 128, not " + std::to_string(problem.k));
   }

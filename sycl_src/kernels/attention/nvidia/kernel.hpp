@@ -105,8 +105,9 @@ struct Attention {
          .fall_back_knob = "fall_back"});
   }
 
-  static Plan plan(const Request& request) {
-    if (auto refusal = refuse_unless_plannable(request.problem)) return *refusal;
+  static Plan plan(const Request& asked) {
+    Request request = asked;
+    if (auto refusal = restate_or_refuse(request.problem)) return *refusal;
     if (auto refusal = request.refuse_unless_among("fall_back", {0, 1})) return *refusal;
     if (auto refusal = request.refuse_unless_among("disguise", {0, 1, 2})) return *refusal;
     Plan plan = request.knob("fall_back")              ? portable_plan(request)

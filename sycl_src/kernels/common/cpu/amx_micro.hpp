@@ -7,10 +7,9 @@
 
 namespace jm::cpu {
 
-template <class Tiles, class T, int down = 2, int across = 2>
+template <class Tiles, class T, int down = 2, int across = 2,
+          Shape tile = Tiles::Arch::template tile<T>>
 class AmxMicro {
-  static constexpr Shape tile = Tiles::Arch::template tile<T>;
-
  public:
   using Element = T;
   using PackedA = T;

@@ -12,8 +12,8 @@
 
 namespace jm::cpu {
 
-// Packs `steps` pieces of the strip whose first element is A(row, first_k). A piece may be given
-// room for fewer rows than step.m, if A has no more.
+// Packs `steps` pieces of the strip whose first element is A(row, first_k); each must begin
+// inside K. A piece may be given room for fewer rows than step.m, if A has no more.
 template <class Micro>
 JM_INLINE void pack_strip(const GemmArgs& args, Index matrix, Index row, Index first_k, Index steps,
                           typename Micro::PackedA* strip, Index piece_rows = Micro::step.m) {

@@ -44,6 +44,16 @@ class Slab {
     }
   }
 
+  // The same from weights that are bf16 already: a row of the panel for each pair of K.
+  JM_INLINE void copy(const std::uint32_t* rows, unsigned lane) const {
+#pragma nounroll
+    for (unsigned column = lane; column < kPanel; column += kLanes) {
+      std::uint32_t pairs[kPairs];
+      unrolled<kPairs>([&](int i) JM_LAMBDA { pairs[i] = in_global(rows)[i * kPanel + column]; });
+      store(pairs, column);
+    }
+  }
+
   JM_INLINE void clear(unsigned lane) const {
 #pragma nounroll
     for (unsigned i = lane; i < bytes / 4; i += kLanes) pairs_[i] = 0;
@@ -60,10 +70,12 @@ class Slab {
           tiles.load(tile, in_global(a + k / kWidth * a_panel_stride + row * kWidth + k % kWidth),
                      kWidth);
         },
-        [&](auto& tile, int k, int column) JM_LAMBDA {
-          const auto* first = reinterpret_cast<const bf16*>(pairs_ + offset(k / 2, column));
-          tiles.load(tile, in_local(first), 2 * kPitch);
-        });
+        [&](auto& tile, int k, int column) JM_LAMBDA { load(tiles, tile, k, column); });
+  }
+
+  JM_INLINE void load(const Tiles& tiles, auto& tile, int k, int column) const {
+    const auto* first = reinterpret_cast<const bf16*>(pairs_ + offset(k / 2, column));
+    tiles.load(tile, in_local(first), 2 * kPitch);
   }
 
  private:

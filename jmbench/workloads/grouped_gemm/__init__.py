@@ -1,0 +1,1 @@
+"""Grouped GEMM, as the experts of a model need it."""
