@@ -39,23 +39,22 @@ def write_cell(record: Record, seed: int, out: Path) -> list[str]:
         numbers=numbers,
         data={name: _lines(cell.operands[name], each) for name, each in images.items()},
         padding=PADDING,
-        commands=_commands(record, "icpx", ""),
+        commands=_commands(record, "icpx", "./repro"),
     )
     out.mkdir(parents=True, exist_ok=True)
     write_atomically(out / "repro.cpp", text)
-    variables = building.program_variables().items()
-    setting = "".join(f"{name}={shlex.quote(value)} " for name, value in variables)
-    return _commands(record, shlex.join(building.compiler_itself()), setting)
+    compiler = shlex.join(building.compiler_itself())
+    return _commands(record, compiler, building.with_program_variables("./repro"))
 
 
-def _commands(record: Record, compiler: str, setting: str) -> list[str]:
+def _commands(record: Record, compiler: str, run: str) -> list[str]:
     build, family = f"${{CXX:-{compiler}}} {FLAGS} repro.cpp -o repro", str(record.family)
     if record.engine == Engine.EMULATED:
-        return [f"{build} $(jmbench emulate {family} --cflags)", f"{setting}./repro"]
+        return [f"{build} $(jmbench emulate {family} --cflags)", run]
     if family in DEVICES and str(record.device_id).startswith("recorded:"):
         ocloc = f"ocloc compile -spirv_input -device {DEVICES[family]} -file"
         return [f"{build} -save-offload-code=.", f"{ocloc} $(grep -l Repro *.spv)"]
-    return [f"{build} {TARGET_FLAGS.get(family, '')}".rstrip(), f"{setting}./repro"]
+    return [f"{build} {TARGET_FLAGS.get(family, '')}".rstrip(), run]
 
 
 def _find_cell(record: Record) -> Cell:

@@ -3,24 +3,24 @@
 import dataclasses
 import json
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
 
-from jmbench.backends import runtime
 from jmbench.backends.installed import build_info
 from jmbench.conformance.reproducer import write_cell
 from jmbench.dtypes import FP8_TYPES
 from jmbench.errors import InputError, UnavailableError
 from jmbench.kernels import building, custom
-from jmbench.kernels.catalogue import Kernel, all_kernels
+from jmbench.kernels.catalogue import Kernel, Recipe, all_kernels
 from jmbench.kernels.deferred import require_kernels
 from jmbench.kernels.families import EMULATED_AS, recorded_device
 from jmbench.kernels.planning import Choice
 from jmbench.problem import DEFAULT_OP, Problem
 from jmbench.record import Engine, Environment, Record
 from jmbench.reports.cells import is_cell
-from jmbench.results import flat_fields, load_run, strict_json
+from jmbench.results import load_run, strict_json
 from jmbench.runner import parsing
 from jmbench.runner.case import settable
 from jmbench.toolchain.units import ARCHITECTURES
@@ -31,7 +31,7 @@ from jmbench.workloads.sources import TABLE_BITS
 
 
 def write_reproducer(file: str, case: str, out: Path) -> list[str]:
-    """Returns the commands that build and run it, in `out`."""
+    """Returns the commands that build and run it here. Its files name no path of this machine."""
     run = load_run(file)
     record = _find_record(run.results, case, file)
     if os.path.exists(out) and (not out.is_dir() or any(out.iterdir())):  # noqa: PTH110
@@ -41,23 +41,25 @@ def write_reproducer(file: str, case: str, out: Path) -> list[str]:
     kernel = _find_kernel(record, run.environment)
     recipe = kernel.recipe or custom.instance_recipe(kernel)
 
-    sycl_libraries = Path(build_info()["sycl_library"]).parent
-    command = [*building.compiler_command(), f"-Wl,-rpath,{sycl_libraries}", "-Iinclude"]
+    built, compiler = build_info(), building.compiler_itself()
+    flags = [*shlex.split(f"{built['kernel_flags']} {built['extra_flags']}"), "-Iinclude"]
     try:
-        shutil.copytree(building.include_dir(), out / "include")
-        shutil.copytree(kernel.library.with_suffix(""), out / "device_code")
         if recipe.users_file:
-            command += ["-iquote", str(_copy_users_sources(kernel, out))]
+            flags += ["-iquote", str(_copy_users_sources(kernel, out))]
         if recipe.emulates:
-            command += building.emulation_flags(recipe.emulates, Path("include"))
-        line = shlex.join([*command, "repro.cpp", "kernel.cpp", "-o", "repro"])
+            flags += building.emulation_flags(recipe.emulates, Path("include"))
+        _copy_headers(recipe, building.users_sources(kernel), out / "include")
+        if kernel.code:
+            shutil.copyfile(kernel.code, out / f"kernel{kernel.code.suffix}")
+        flags += ["repro.cpp", "-o", "repro"]
+        line = f"${{CXX:-icpx}} {shlex.join(flags)}"
         index = kernel.index if recipe.users_file else 0
         files = {
             "repro.cpp": (TEMPLATES / "repro.cpp").read_text(),
             "kernel.cpp": recipe.text,
-            "case.hpp": _case_header(record, run.environment.seed, kernel, index),
+            "case.hpp": _case_header(record, run.environment, kernel, index),
             "build.sh": f"#!/bin/sh\n{line}\n",
-            "versions.json": strict_json(flat_fields(run.environment), indent=1) + "\n",
+            "versions.json": strict_json(_versions(run.environment), indent=1) + "\n",
             "README.txt": _readme(record, kernel, line),
         }
         for name, text in files.items():
@@ -65,7 +67,9 @@ def write_reproducer(file: str, case: str, out: Path) -> list[str]:
         (out / "build.sh").chmod(0o755)
     except OSError as error:
         raise InputError(f"cannot write into {out}: {error.strerror or error}") from error
-    return [line, "./repro"]
+    rpath = f"-Wl,-rpath,{Path(built['sycl_library']).parent}"
+    here = f"${{CXX:-{shlex.join(compiler)}}} {shlex.join([rpath, *flags])}"
+    return [here, building.with_program_variables("./repro")]
 
 
 def _find_record(records: list[Record], case: str, file: str) -> Record:
@@ -119,12 +123,48 @@ def _copy_users_sources(kernel: Kernel, out: Path) -> Path:
     return "source" / sources[0].parent.relative_to(root)
 
 
-def _case_header(record: Record, seed: int, kernel: Kernel, index: int) -> str:
+def _copy_headers(recipe: Recipe, users_sources: list[Path], out: Path) -> None:
+    """Those of jmbench that the kernel includes, at any depth."""
+    ours = building.include_dir().resolve()
+    if recipe.emulates:  # these stand in for SYCL's own, and no source names them
+        shutil.copytree(ours / "software/include", out / "software/include")
+    stand_ins = sorted((ours / "software/include").rglob("*.hpp")) if recipe.emulates else []
+    texts = [(ours, recipe.text.encode())]
+    texts += [(path.parent, path.read_bytes()) for path in (*users_sources, *stand_ins)]
+    for folder, text in texts:
+        for name in re.findall(rb'^\s*#\s*include\s*["<]([^">\n]+)', text, re.M):
+            for header in ((place / os.fsdecode(name)).resolve() for place in (folder, ours)):
+                if not (header.is_file() and header.is_relative_to(ours)):
+                    continue
+                if not (copy := out / header.relative_to(ours)).exists():
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(header, copy)
+                    texts.append((header.parent, header.read_bytes()))
+
+
+def _versions(environment: Environment) -> dict[str, object]:
+    """Without what would tell of the machine's folders or its name."""
+    kept = (
+        "jmbench_version",
+        "jmbench_commit",
+        "compiler",
+        "compiler_commit",
+        "devices",
+        "cpu",
+        "os",
+    )
+    return {name: getattr(environment, name) for name in kept}
+
+
+def _case_header(record: Record, environment: Environment, kernel: Kernel, index: int) -> str:
     import jinja2
 
     problem = Problem(**{f.name: getattr(record, f.name) for f in dataclasses.fields(Problem)})
     model = recorded_device(EMULATED_AS[kernel.family]) if kernel.is_emulated else None
-    runtime.dpctl()  # settles which driver is named
+    seed = environment.seed
+    drivers = (
+        each.get("driver") for each in environment.devices if each.get("id") == record.device_id
+    )
     template = jinja2.Template((TEMPLATES / "case.hpp.j2").read_text(), keep_trailing_newline=True)
     header: str = template.render(
         problem=problem,
@@ -132,7 +172,7 @@ def _case_header(record: Record, seed: int, kernel: Kernel, index: int) -> str:
         blocking=settable(kernel, record.blocking),
         model=model,
         on_cpu=":cpu:" in (record.device_id or ""),
-        drivers=json.dumps(os.environ.get("OCL_ICD_FILENAMES", "")),
+        driver=json.dumps(str(next(drivers, None) or "")),
         activation_bound=ACTIVATION_BOUND,
         table_bits=TABLE_BITS,
         data_sets={
@@ -144,16 +184,16 @@ def _case_header(record: Record, seed: int, kernel: Kernel, index: int) -> str:
 
 
 def _readme(record: Record, kernel: Kernel, line: str) -> str:
-    code = f"device_code/{kernel.code.name}" if kernel.code else "not kept"
+    code = f"kernel{kernel.code.suffix}" if kernel.code else "not kept"
     return f"""Case:    {record.case_id}
 Device:  {record.device}
 Result:  {record.status}{f": {record.reason}" if record.reason else ""}
 
-Build, in this folder:
+Build in this folder, with oneAPI's setvars.sh sourced or CXX set to another SYCL compiler:
   {line}
 Run:
   ./repro
 
 It exits 0 if the result is right and 1 if not. ONEAPI_DEVICE_SELECTOR chooses among devices.
-The kernel's device code is {code}, and versions.json has the run's environment.
+The kernel's device code is {code}, and versions.json has the run's compiler and driver.
 """

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import needs_compiler, run_cli
+from support import ROOT, needs_compiler, run_cli
 
 from jmbench.toolchain import cuda
 
@@ -39,9 +39,15 @@ def run_reproducer(bench, results, name):
     )
     assert made.returncode == 0, made.stderr
     moved = shutil.move(bench.folder / name, bench.folder / f"{name} elsewhere")
-    assert list(Path(moved).glob("device_code/*.spv"))
-    subprocess.run(made.stdout.splitlines()[1], shell=True, cwd=moved, check=True)
-    return subprocess.run(["./repro"], cwd=moved, capture_output=True, text=True, env={})
+    files = {path: path.read_bytes() for path in Path(moved).rglob("*") if path.is_file()}
+    assert [path.name for path in files if path.suffix == ".spv"] == ["kernel.spv"]
+    assert not [path for path in files if path.parent.name in ("ladder", "lowbit", "attention")]
+    for folder in (ROOT, Path.home(), bench.folder):
+        assert not [p for p, text in files.items() if p.suffix != ".spv" and bytes(folder) in text]
+    assert "${CXX:-icpx}" in (Path(moved) / "build.sh").read_text()
+    _, build, run = made.stdout.splitlines()
+    subprocess.run(build, shell=True, cwd=moved, check=True)
+    return subprocess.run(run, shell=True, cwd=moved, capture_output=True, text=True, env={})
 
 
 def test_the_starter_passes_and_is_compiled_once(bench):
@@ -81,6 +87,7 @@ def test_a_planted_fault_is_named_and_its_reproducer_fails_the_same_way(bench):
     assert "--kernel-file faulty.cpp" in row["reproduce"]
 
     again = run_reproducer(bench, "bad.json", "bad")
+    assert "warning" not in again.stdout
     assert again.returncode == 1
     assert f"FAILED: {row['reason'].partition('; they lie in rows 32-44')[0]}" in again.stdout
 
@@ -90,8 +97,12 @@ def test_a_block_that_was_not_built_is_compiled_and_its_reproducer_passes(bench)
     result = bench(*CASE, *blocking, "--batch", 2, "--json", "sg.json")
     assert result.returncode == 0, result.stderr
     assert only_row(bench.folder / "sg.json")["blocking"].startswith("sg=3x32x16 wg_m=")
+    document = json.loads((bench.folder / "sg.json").read_text())
+    document["environment"]["devices"][0]["driver"] = "1.0"
+    (bench.folder / "sg.json").write_text(json.dumps(document))
     again = run_reproducer(bench, "sg.json", "sound")
     assert again.returncode == 0
+    assert "warning: the case ran on another driver, 1.0" in again.stdout
     assert "passed" in again.stdout
 
 

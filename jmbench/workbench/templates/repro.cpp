@@ -6,8 +6,9 @@
 #include <cstring>
 
 #include "case.hpp"
+#include "kernel.cpp"
 
-extern "C" int jmbench_kernels(int interface, std::vector<jm::KernelInfo>* kernels);
+namespace repro {
 
 using jm::Index;
 using Accumulator = jm::AccumulatorOf<Element>;
@@ -100,8 +101,9 @@ int run() {
                     sycl::property::queue::in_order());
   const sycl::device device = queue.get_device();
   namespace info = sycl::info::device;
-  std::printf("%s, driver %s\n", device.get_info<info::name>().c_str(),
-              device.get_info<info::driver_version>().c_str());
+  const std::string driver = device.get_info<info::driver_version>();
+  std::printf("%s, driver %s\n", device.get_info<info::name>().c_str(), driver.c_str());
+  if (driver != kDriver) std::printf("warning: the case ran on another driver, %s\n", kDriver);
 
   std::vector<jm::KernelInfo> kernels;
   jmbench_kernels(jm::kLibraryInterface, &kernels);
@@ -196,10 +198,11 @@ int run() {
   return 0;
 }
 
+}  // namespace repro
+
 int main() try {
-  if (*kOpenClDrivers) setenv("OCL_ICD_FILENAMES", kOpenClDrivers, /*overwrite=*/0);
   setenv("CL_CONFIG_CPU_FORCE_LOCAL_MEM_SIZE", "4MB", /*overwrite=*/0);
-  return run();
+  return repro::run();
 } catch (const std::exception& error) {
   std::printf("FAILED: %s\n", error.what());
   return 1;
