@@ -67,8 +67,7 @@ def write_reproducer(file: str, case: str, out: Path) -> list[str]:
         (out / "build.sh").chmod(0o755)
     except OSError as error:
         raise InputError(f"cannot write into {out}: {error.strerror or error}") from error
-    rpath = f"-Wl,-rpath,{Path(built['sycl_library']).parent}"
-    here = f"${{CXX:-{shlex.join(compiler)}}} {shlex.join([rpath, *flags])}"
+    here = f"${{CXX:-{shlex.join(compiler)}}} {shlex.join(flags)}"
     return [here, building.with_program_variables("./repro")]
 
 
