@@ -113,6 +113,8 @@ class Problem:
             self._set(op=GROUPED_OP)
         if self.weights == self.dtype:
             self._set(weights=None)
+        if self.activations == self.dtype:
+            self._set(activations=None)
         if self.batch == 1:
             self._set(broadcast="none")
         self._require_extents()

@@ -72,10 +72,11 @@ def _names(option: str, value: object, choices: Sequence[str] = ()) -> list[str]
 
 def _problem_values(option: str, value: object) -> list[str]:
     names = parsing.names(value)
-    if option in ("dtype", "out-dtype", "weights"):
+    if option in ("dtype", "out-dtype", "weights", "activations"):
         names = list(dict.fromkeys(map(our_type, names)))
     for name in names:
-        if option != "weights" or name not in DTYPES:  # A's own type asks for a plain B
+        # A's own type asks for an operand that is not quantised.
+        if option not in ("weights", "activations") or name not in DTYPES:
             Problem.require_known(option.replace("-", "_"), name)
     return names
 

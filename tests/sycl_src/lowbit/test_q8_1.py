@@ -86,3 +86,9 @@ def test_other_formats_are_skipped_with_the_reason(weights):
 def test_it_needs_quantised_weights():
     with pytest.raises(InputError, match="needs --weights"):
         Problem(8, 8, 32, activations="q8_1")
+
+
+def test_one_run_has_both_kinds_of_activations():
+    frame = jmbench.run(shape="9x40x256", weights="q4_0", activations="BF16,Q8_1", iterations=1)
+    assert list(frame.activations.fillna("")) == ["", "q8_1"]
+    assert list(frame.status) == ["passed", "passed"]
