@@ -16,6 +16,7 @@ from jmbench.record import SUCCESSES, Engine, Environment, Record, Run, Status
 ProblemOnDevice = tuple[object, ...]
 
 LEAST_USABLE, MOST_USABLE = 1e-30, 1e30
+LOW_INTENSITY = 32  # FLOP per byte; below it, a run that measured no peak counts as memory-bound
 
 
 class PeerScore(NamedTuple):
@@ -148,7 +149,13 @@ def peer_scores(runs: Sequence[Run]) -> list[PeerScore]:
 
 def bound_by_memory(records: Iterable[Record]) -> set[tuple[object, ...]]:
     """The ids of the problems whose speed is best given in GB/s."""
-    return {r.problem_id for r in records if r.bound_by == "memory" and has_real_time(r)}
+    return {r.problem_id for r in records if has_real_time(r) and _is_bound_by_memory(r)}
+
+
+def _is_bound_by_memory(record: Record) -> bool:
+    if record.bound_by or not (record.tflops and record.gbps):
+        return record.bound_by == "memory"
+    return 1000 * record.tflops < LOW_INTENSITY * record.gbps
 
 
 def _ratio(record: Record, other: Record) -> Estimate:

@@ -96,10 +96,18 @@ def test_each_host_has_its_own_history_and_the_rest_say_that_they_are_mixed():
 def test_other_shapes_than_squares_are_named_bars_in_the_unit_that_bounds_them():
     decode = {"m": 1, "name": "decode"}
     records = (record(gbps=90.0, bound_by="memory", **decode), peer(gbps=30.0, **decode))
-    prefill, by_memory = charts.speed_charts([run(*records, record(size=64, m=8))])
+    records += (record(size=64, m=8, bound_by="compute"),)
+    prefill, by_memory = charts.speed_charts([run(*records)])
     assert (prefill.x.title, list(prefill.groups)) == ("TFLOP/s", ["8x64x64"])
     assert by_memory.x.title == "GB/s"
     assert [bar.value for bar in by_memory.groups["decode 1x512x512"]] == [90, 30]
+
+
+@pytest.mark.parametrize(("flop_per_byte", "unit"), [(4, "GB/s"), (400, "TFLOP/s")])
+def test_without_a_peak_the_intensity_chooses_the_unit(flop_per_byte, unit):
+    timed = record(m=1)
+    timed = record(m=1, gbps=1000 * timed.tflops / flop_per_byte)
+    assert [chart.x.title for chart in charts.speed_charts([run(timed)])] == [unit]
 
 
 def test_a_kernel_has_one_colour_of_its_own():
