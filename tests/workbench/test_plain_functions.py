@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 
 import pytest
 from support import needs_compiler, run_cli
@@ -97,3 +98,12 @@ def test_cuda_is_refused_before_any_compile(bench):
 def test_a_plain_file_is_told_from_a_kernel_type(tmp_path, text, expected):
     (tmp_path / "k.cpp").write_text(text)
     assert is_plain(tmp_path / "k.cpp") == expected
+
+
+def test_its_reproducer_passes_and_fails_as_it_does(bench):
+    bench("--kernel-file", "other.cpp", "--size", 64, *AS_PVC, "--json", "r.json", EXTRA_K="0")
+    _, build, run = bench("repro", "r.json", "--case", "gemm", "--out", "bug").stdout.splitlines()
+    subprocess.run(build, shell=True, cwd=bench.folder / "bug", check=True)
+    for extra_k, status in (("0", 0), ("-16", 1)):
+        done = subprocess.run(run, shell=True, cwd=bench.folder / "bug", env={"EXTRA_K": extra_k})
+        assert done.returncode == status

@@ -5,8 +5,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "case.hpp"
 #include "kernel.cpp"
+
+// After the kernel, which renames the namespace jm if it is a plain function.
+#include "case.hpp"
 
 namespace repro {
 
