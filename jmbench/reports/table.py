@@ -22,7 +22,7 @@ from jmbench.reports.model import model_sheets, without_models
 from jmbench.reports.text import figure
 
 NUMERIC = ("ms/iteration", "interval", "TFLOP/s", "GB/s", "vs peer", "95%", "% peak", "error")
-OPTIONAL = ("error", "bound", "95%", "tile", "% peak", "interval")
+OPTIONAL = ("error", "bound", "95%", "tile", "% peak", "interval", "TFLOP/s", "engine", "GB/s")
 HEADING_COLUMNS = ("name", "shape", "engine")  # they move there when every row has the same
 DATE_AND_TIME = len("2025-01-31T23:59:59")
 

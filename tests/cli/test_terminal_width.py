@@ -61,13 +61,19 @@ def test_what_matters_least_is_left_out(on_terminal):
     assert titles[0] == "kernel" and titles[-1] == "status" and "error" not in titles
 
 
+def test_rates_are_left_out_before_a_name_is_broken(on_terminal):
+    text = on_terminal("report", ROOT / "results/reference/h100-low-bit.json")
+    assert "1x4096x14336    q4_0     lowbit_skinny_ptx" in text
+
+
 def test_listed_cases_are_not_called_skipped(on_terminal):
     text = on_terminal("run", "--size", "64,128", "--list")
     assert text.count("listed") == 2 and "kipped" not in text
 
 
 def test_memory_bound_rows_give_bandwidth_and_emulated_ones_no_speed():
-    text = render_table([run(record(gbps=123.0, bound_by="memory"), record(size=8, gbps=456.0))])
+    by_compute = record(size=8, gbps=456.0, bound_by="compute")
+    text = render_table([run(record(gbps=123.0, bound_by="memory"), by_compute)])
     assert "GB/s" in text and "123" in text and "456" not in text
     text = render_table([run(record(engine="emulated"))])
     assert "ms/iteration" not in text and "TFLOP/s" not in text
