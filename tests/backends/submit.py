@@ -23,7 +23,10 @@ OTHER_DEFAULTS = [
     Problem(1, 512, 64),
     Problem(1, 64, 256, weights="q4_0"),
     Problem(256, 64, 256, weights="q4_0"),
+    Problem(256, 64, 256, weights="q4_0", activations="q8_1"),
+    Problem(16, 64, 256, experts=4, top_k=2),
     Problem(256, 256, 64, op="attention"),
+    Problem(1, 256, 64, op="attention"),
 ]
 
 entries = set()
