@@ -280,3 +280,8 @@ def require_choice(what: str, value: str, choices: Sequence[str]) -> None:
     if value not in choices:
         invalid = f"{value!r} is not a valid {what}{suggestion(value, choices)}"
         raise InputError(f"{invalid}; choose from {', '.join(choices)}")
+
+
+def shape_help(ops: Sequence[str]) -> str:
+    """What --shape takes for these operations. Some share a form, which is named once."""
+    return "; or ".join(dict.fromkeys(rules_of(op).shape_help for op in ops))

@@ -16,7 +16,7 @@ from jmbench.inspection.survey import inspect_kernels
 from jmbench.kernels.catalogue import all_kernels
 from jmbench.kernels.contender import KernelContender
 from jmbench.kernels.planning import Choice
-from jmbench.kernels.selection import choose, usable_kernels
+from jmbench.kernels.selection import usable_kernels
 from jmbench.kernels.target import Target
 from jmbench.problem import BROADCASTS, EPILOGUES, LAYOUTS, Problem
 from jmbench.runner.measuring.check import Checker
@@ -130,11 +130,7 @@ def assert_passes(contender, problem):
             assert checker.judge(contender.output(), terms.activation_bound).failure is None
 
 
-def assert_named_kernel_passes(name, problem, target, **fixed):
-    (choice,) = choose(problem, target, [name])
-    assert_passes(KernelContender(Choice(choice.kernel, fixed=fixed), problem, target), problem)
-
-
 def assert_kernel_passes(name, problem, target, blocking=None):
-    choice = Choice(kernel_named(name, target, problem.dtype), fixed=blocking or {})
+    (kernel,) = [k for k in usable_kernels(problem, target) if k.name == name]
+    choice = Choice(kernel, fixed=blocking or {})
     assert_passes(KernelContender(choice, problem, target), problem)

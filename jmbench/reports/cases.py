@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from jmbench.intervals import Estimate, median_over
 from jmbench.problem import shape_of
-from jmbench.record import SUCCESSES, Engine, Environment, Record, Run, Status
+from jmbench.record import ONLY_LISTED, SUCCESSES, Engine, Environment, Record, Run, Status
 
 ProblemOnDevice = tuple[object, ...]
 
@@ -49,6 +49,11 @@ def process_times(record: Record) -> list[float]:
 def has_real_time(record: Record) -> bool:
     """An emulated time says nothing of any hardware."""
     return time_ms(record) is not None and record.engine != Engine.EMULATED
+
+
+def status_of(record: Record) -> str:
+    """A file has no status for a case that was only listed, and calls it skipped."""
+    return "listed" if record.reason == ONLY_LISTED else record.status
 
 
 def terms_of(record: Record) -> dict[str, str]:

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from jmbench.problem import shape_of
-from jmbench.record import FAULTS, ONLY_LISTED, Record, Run
-from jmbench.reports.cases import device_of, has_real_time, is_peer, peer_ratios, time_ms
+from jmbench.record import FAULTS, Record, Run
+from jmbench.reports.cases import device_of, has_real_time, is_peer, peer_ratios, status_of, time_ms
 from jmbench.reports.footnotes import footnotes_of
 from jmbench.reports.layout import Footnote, Sheet, without_empty
 from jmbench.reports.text import counted, figure, some_of
@@ -61,7 +61,7 @@ def _sheet(operations: list[list[Record]], ratios: dict[str, float]) -> Sheet:
         "peer": [r.kernel or "" if _ms(r) and r else "" for r in peers],
         "peer's ms": [figure(_ms(r)) if _ms(r) else "" for r in peers],
         "vs peer": [f"{ratios[r.case_id]:.2f}x" if r.case_id in ratios else "" for r in ours],
-        "status": ["listed" if r.reason == ONLY_LISTED else r.status for r in ours],
+        "status": [status_of(r) for r in ours],
     }
     if set(columns["status"]) == {"passed"}:
         del columns["status"]

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from jmbench.intervals import FEWEST_FOR_AN_INTERVAL
 from jmbench.problem import shape_of
-from jmbench.record import ONLY_LISTED, Record, Run
+from jmbench.record import Record, Run
 from jmbench.reports.cases import (
     bound_by_memory,
     device_of,
     has_real_time,
     peer_ratios,
+    status_of,
     tags_of,
     terms_of,
     time_ms,
@@ -59,7 +60,7 @@ def results_sheet(runs: Sequence[Run]) -> Sheet:
         "% peak": [_share(record.peak_fraction) for record in records],
         "bound": [record.bound_by or "" for record in records],
         "error": [_error(record.max_abs_error) for record in records],
-        "status": ["listed" if r.reason == ONLY_LISTED else r.status for r in records],
+        "status": [status_of(record) for record in records],
     }
     uniform = [title for title in HEADING_COLUMNS if len(set(columns[title])) == 1]
     words = [columns.pop(title)[0] for title in uniform]

@@ -13,7 +13,7 @@ from jmbench.backends.discovery import USM_KINDS
 from jmbench.dtypes import DTYPES, our_type
 from jmbench.errors import InputError, suggestion
 from jmbench.kernels.families import FAMILIES
-from jmbench.problem import OPS, Problem, Shape, require_choice, rules_of
+from jmbench.problem import OPS, Problem, Shape, require_choice, rules_of, shape_help
 from jmbench.runner import parsing
 
 CACHE_STATES = ("hot", "cold")
@@ -87,9 +87,8 @@ def _texts(option: str, value: object) -> list[str]:
 
 def _shapes(option: str, value: object) -> list[Shape]:
     """Those of any operation. Planning refuses one that none of those asked for takes."""
-    every = [rules_of(op) for op in OPS]
-    ranks = tuple(rank for rules in every for rank in rules.ranks)
-    return parsing.shapes(value, ranks, "; or ".join({rules.shape_help: None for rules in every}))
+    ranks = tuple(rank for op in OPS for rank in rules_of(op).ranks)
+    return parsing.shapes(value, ranks, shape_help(OPS))
 
 
 def _blockings(option: str, value: object) -> list[AskedBlocking]:

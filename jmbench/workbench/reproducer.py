@@ -125,9 +125,10 @@ def _copy_users_sources(kernel: Kernel, out: Path) -> Path:
 def _copy_headers(recipe: Recipe, users_sources: list[Path], out: Path) -> None:
     """Those of jmbench that the kernel includes, at any depth."""
     ours = building.include_dir().resolve()
+    stand_ins = []
     if recipe.emulates:  # these stand in for SYCL's own, and no source names them
         shutil.copytree(ours / "software/include", out / "software/include")
-    stand_ins = sorted((ours / "software/include").rglob("*.hpp")) if recipe.emulates else []
+        stand_ins = sorted((ours / "software/include").rglob("*.hpp"))
     texts = [(ours, recipe.text.encode())]
     texts += [(path.parent, path.read_bytes()) for path in (*users_sources, *stand_ins)]
     for folder, text in texts:

@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from jmbench.errors import InputError, UnavailableError
-from jmbench.problem import DEFAULT_OP, OPS, Problem, RefusedProblem, is_for_other_ops, rules_of
+from jmbench.problem import (
+    DEFAULT_OP,
+    OPS,
+    Problem,
+    RefusedProblem,
+    is_for_other_ops,
+    rules_of,
+    shape_help,
+)
 from jmbench.problem_files import gguf_model, model, read_problems, suite_path
 from jmbench.problem_files.request import to_problem, with_defaults
 from jmbench.problem_files.source import Source
@@ -81,7 +89,7 @@ def _shapes(options: Options, wants_default: bool) -> list[dict[str, Any]]:
     for shape in options.shape:
         takers = [op for op, rules in ops.items() if len(shape) in rules.ranks]
         if not takers:
-            forms = "; or ".join({rules.shape_help: None for rules in ops.values()})
+            forms = shape_help(list(ops))
             raise InputError(f"--shape takes {forms}, not {'x'.join(map(str, shape))!r}")
         shapes += [(op, shape) for op in takers]
     return [{"op": op, **ops[op].fields_of_shape(shape)} for op, shape in shapes]

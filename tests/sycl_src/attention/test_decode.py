@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_named_kernel_passes, extents, masked_problems, target_of, twins
+from support import assert_kernel_passes, extents, masked_problems, target_of, twins
 
 import jmbench
 from jmbench.dtypes import numpy_type
@@ -31,13 +31,13 @@ def test_any_problem_in_any_number_of_parts(name, device, emulate, data):
     head_sizes = st.sampled_from([32, 96, 128, 256] if is_simd else [64, 128])
     problem = data.draw(masked_problems(extents(20), keys, head_sizes))
     parts = data.draw(st.just({}) | st.fixed_dictionaries({"split_k": st.integers(1, 20)}))
-    assert_named_kernel_passes(name, problem, target_of(device, emulate), **parts)
+    assert_kernel_passes(name, problem, target_of(device, emulate), parts)
 
 
 @pytest.mark.parametrize("dtype", ["fp16", "fp32"])
 def test_the_vector_kernel_takes_other_types(dtype):
     problem = Problem(2, 77, 64, batch=6, dtype=dtype, op="attention", heads=6, kv_heads=2)
-    assert_named_kernel_passes("attention_simd_decode", problem, target_of())
+    assert_kernel_passes("attention_simd_decode", problem, target_of())
 
 
 @pytest.mark.parametrize(("name", "device", "emulate"), KERNELS)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import (
     GPU_FAMILIES,
-    assert_named_kernel_passes,
+    assert_kernel_passes,
     extents,
     ragged_problems,
     rows_of,
@@ -47,14 +47,14 @@ def test_any_groups_at_any_blocking(name, device, emulate, data):
     units = {"sub_groups": 1} if name == "grouped" else {"wg_m": m, "wg_n": n, "wg_k": 32}
     knobs = {knob: st.integers(1, 3).map(unit.__mul__) for knob, unit in units.items()}
     fixed = data.draw(st.just({}) | st.fixed_dictionaries(knobs))
-    assert_named_kernel_passes(name, problem, target, **fixed)
+    assert_kernel_passes(name, problem, target, fixed)
 
 
 @pytest.mark.parametrize(("name", "device", "emulate"), KERNELS)
 def test_every_block_format(name, device, emulate):
     for weights, block in WEIGHT_BLOCKS.items():
         problem = Problem(5, 37, 256 + block.weights, weights=weights, experts=4, top_k=2)
-        assert_named_kernel_passes(name, problem, target_of(device, emulate))
+        assert_kernel_passes(name, problem, target_of(device, emulate))
 
 
 @pytest.mark.parametrize("family", ["amx", "pvc", "bmg", "dg2", "nvidia"])

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import (
     GPU_FAMILIES,
-    assert_named_kernel_passes,
+    assert_kernel_passes,
     assert_passes,
     extents,
     ragged_problems,
@@ -43,7 +43,7 @@ SMALL = Problem(9, 40, 256, weights="q4_0", activations="q8_1")
 def test_any_problem(name, device, emulate, weights, problem, blocks):
     k = blocks * WEIGHT_BLOCKS[weights].weights
     problem = dataclasses.replace(problem, k=k, weights=weights, activations="q8_1")
-    assert_named_kernel_passes(name, problem, target_of(device, emulate))
+    assert_kernel_passes(name, problem, target_of(device, emulate))
 
 
 @settings(max_examples=20)
