@@ -3,21 +3,10 @@
 from typing import Any
 
 from jmbench.backends.cuda_driver import attribute, call
-from jmbench.backends.device import Combination, Device
+from jmbench.backends.device import Device
+from jmbench.backends.recordings import recorded_device
 
 OLDEST_ARCHITECTURE = 80
-SHAPES = ((16, 16, 16), (8, 32, 16), (32, 8, 16))
-# What joint_matrix offers from sm_80 on. No SYCL runtime is here to be asked.
-COMBINATIONS = tuple(
-    Combination(msize=m, nsize=n, ksize=k, atype=operand, btype=operand, ctype=total, dtype=total)
-    for operand, total, shapes in (
-        ("fp16", "fp32", SHAPES),
-        ("bf16", "fp32", SHAPES),
-        ("int8", "int32", SHAPES),
-        ("tf32", "fp32", ((16, 16, 8),)),
-    )
-    for m, n, k in shapes
-)
 # NVML's bits for the reasons that mean a lowered clock.
 THROTTLES = {0x04: "power", 0x08: "hardware", 0x20: "thermal", 0x40: "thermal", 0x80: "power"}
 
@@ -35,12 +24,14 @@ def _describe(ordinal: int) -> Device:
     major, minor = (attribute(ordinal, f"COMPUTE_CAPABILITY_{part}") for part in ("MAJOR", "MINOR"))
     memory = int(call("cuDeviceTotalMem", handle))
     runtime = f"CUDA {release // 1000}.{release % 1000 // 10}"
+    # No SYCL runtime is here to be asked. Its list is the same from sm_80 on.
+    combinations = recorded_device("sm_90").combinations
     return Device(
         id=f"cuda:{ordinal}",
         name=_text(call("cuDeviceGetName", 256, handle)),
         kind="gpu",
         architecture=f"nvidia_gpu_sm_{major}{minor}",
-        combinations=COMBINATIONS if 10 * major + minor >= OLDEST_ARCHITECTURE else (),
+        combinations=combinations if 10 * major + minor >= OLDEST_ARCHITECTURE else (),
         driver=Monitor(ordinal).driver_version() or runtime,
         runtime=runtime,
         compute_units=attribute(ordinal, "MULTIPROCESSOR_COUNT"),

@@ -14,6 +14,7 @@ SLOTS = 3  # the places in memory that a loop's loads or stores take in turn
 # A sub-group's share of a launch, which then takes far longer than launching does.
 MULTIPLICATIONS, MOVED_BYTES = 1 << 30, 1 << 25
 MOST_STEPS = 1 << 15  # with more, the sums would not be exact in fp32
+MOST_STEPS_ON_A_FULL_GPU = 1 << 11  # where many sub-groups take turns on each unit
 
 
 def loop_cells(sweep: Sweep) -> list[Cell]:
@@ -78,6 +79,8 @@ def _loop(
 ) -> Cell:
     sub_groups = 1 if sweep.model.kind == "cpu" else GPU_SUB_GROUPS
     feature = name.partition("/")[0]
+    if sweep.model.kind == "gpu" and feature != "latency":
+        numbers = numbers | {"steps": min(numbers["steps"], MOST_STEPS_ON_A_FULL_GPU)}
     return sweep.cell(
         name, rows, operands, feature=feature, numbers=numbers, sub_groups=sub_groups, **more
     )

@@ -19,7 +19,7 @@ from jmbench.kernels.contender import breach_in
 from jmbench.kernels.peaks import peak_kernel
 from jmbench.kernels.planning import Choice, plan
 from jmbench.problem import Problem
-from jmbench.record import Record, Status
+from jmbench.record import Engine, Record, Status
 from jmbench.runner.measuring.ceilings import Probes
 from jmbench.runner.measuring.job_timing import clock_of
 from jmbench.runner.measuring.statistics import StopRule, summarise
@@ -113,8 +113,10 @@ class CellRunner:
     def _time(self, case: CellCase, stopwatch: Stopwatch, groups: int) -> dict[str, Any]:
         """In the same rounds as the peak of the same instruction, where it has a probe."""
         cell, options = case.cell, self._job.options
-        operand_type = cell.operands["a"].type.replace("uint", "int") if cell.multiplies else None
-        kernel = peak_kernel(case.target, "peak_matrix", operand_type) if operand_type else None
+        kernel = None
+        if cell.multiplies:
+            dtype = cell.operands["a"].type.replace("uint", "int")
+            kernel = peak_kernel(case.target, "peak_matrix", dtype, Engine.JOINT_MATRIX)
         opened = self._probes.open(kernel, case.target) if kernel else None
         peaks = [Stopwatch(opened[1], stopwatch.thread_pool, is_reference=True)] if opened else []
         timer = Timer(StopRule(options.min_time), options.iterations)

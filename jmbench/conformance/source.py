@@ -1,6 +1,7 @@
 """Turns cells into C++, through the templates of sycl_src/conform."""
 
 import functools
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,11 @@ def unit_text(cells: Sequence[Cell], family: str) -> str:
     return render("unit", cells=cells, family=family)
 
 
+def namespace_of(cell: Cell) -> str:
+    """The runtime knows a kernel by its name alone, whichever of the loaded libraries has it."""
+    return re.sub(r"\W", "_", cell.name)
+
+
 def render(template: str, **values: Any) -> str:
     return _templates().get_template(f"{template}.j2").render(values)
 
@@ -43,6 +49,7 @@ def _templates() -> "jinja2.Environment":
     templates.globals["fill"] = FILL
     templates.filters |= {
         "kernel": kernel_text,
+        "namespace": namespace_of,
         "element": lambda tile: CPP_TYPES[tile.type],
         "stored": lambda tile: CPP_TYPES["fp32" if tile.type == "tf32" else tile.type],
         "layout": lambda tile: f"layout::{LAYOUTS[tile.layout]}",

@@ -8,12 +8,16 @@ from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 
 
-def peak_kernel(target: Target, op: str, dtype: str | None = None) -> Kernel | None:
-    """`op` is peak_matrix, peak_vector, peak_memory or peak_launch. No `dtype` takes any."""
+def peak_kernel(
+    target: Target, op: str, dtype: str | None = None, engine: str | None = None
+) -> Kernel | None:
+    """`op` is peak_matrix, peak_vector, peak_memory or peak_launch. None takes any of the rest."""
     usable = [
         kernel
         for kernel in all_kernels()
-        if kernel.op == op and not target.obstacle(kernel, dtype or kernel.dtype)
+        if kernel.op == op
+        and engine in (None, kernel.engine)
+        and not target.obstacle(kernel, dtype or kernel.dtype)
     ]
     return min(
         usable,

@@ -10,6 +10,7 @@ import pytest
 from jmbench.conformance import reference
 from jmbench.conformance.cells import PADDING, Operand
 from jmbench.conformance.loops import loop_cells
+from jmbench.conformance.source import namespace_of, unit_text
 from jmbench.conformance.sweep import Sweep
 from jmbench.kernels.families import EMULATED_AS, recorded_device
 
@@ -98,3 +99,10 @@ def test_the_data_shows_an_element_out_of_place(spoil, said):
     tile, d = reference.inputs_of(cell, seed=0)["c"], cell.operands["d"]
     found = reference.first_difference(d, d.images(spoil(tile)), d.images(tile))
     assert (found and found.splitlines()[0]) == said
+
+
+@each_family
+def test_no_two_cells_have_the_same_kernel_name_whatever_their_libraries(family):
+    cells = [*sweep_of(family).cells(True), *loop_cells(sweep_of(family))]
+    assert len(set(map(namespace_of, cells))) == len(cells)
+    assert f"namespace {namespace_of(cells[1])} " in unit_text(cells[1:2], family)

@@ -15,6 +15,7 @@ using NvidiaGemm = KernelList<ladder::Scalar<Tiles, float>,                     
                               Sliced<InBlocks<Tiles, int8>>,                              //
                               peak::Peak<peak::TileProbe<Tiles, bf16, peak::kWmmaLoop>>,  //
                               peak::Peak<peak::TileProbe<Tiles, fp16, peak::kWmmaLoop>>,  //
+                              peak::Peak<peak::TileProbe<Tiles, int8, peak::kWmmaLoop>>,  //
                               peak::Peak<peak::TileProbe<Tiles, tf32, peak::kWmmaLoop>>>;
 
 }  // namespace jm::instances
