@@ -8,6 +8,7 @@ namespace jm {
 struct Dg2 : Family<software::Dg2> {
   static constexpr bool has_large_registers = true;
   static constexpr bool has_eu_fusion = true;
+  static constexpr int units_per_core = 16;
 
   template <class T>
   static constexpr Shape tile{8, 8, 32 / sizeof(T)};

@@ -19,6 +19,8 @@ struct Family : Hardware {
   static constexpr bool has_eu_fusion = false;
   // Elements to add to a tile's rows in local memory, so that they start in different banks.
   static constexpr int local_row_padding = 0;
+  // The compute units that share one local memory. Intel counts vector engines, not Xe-cores.
+  static constexpr int units_per_core = 1;
   static constexpr int min_architecture = 0;  // NVIDIA's sm number
 
   static constexpr bool has_tile(Type type, Shape shape) {

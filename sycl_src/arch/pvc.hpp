@@ -7,6 +7,7 @@ namespace jm {
 
 struct Pvc : Family<software::Pvc> {
   static constexpr bool has_large_registers = true;
+  static constexpr int units_per_core = 8;
 
   template <class T>
   static constexpr Shape tile{8, 16, 32 / sizeof(Stored<T>)};

@@ -17,7 +17,7 @@ struct Panels {
 
 template <class From, class To, int group>
 struct Pack {
-  static constexpr int kColumnsPerGroup = 64, kRowsPerItem = 32;
+  static constexpr int kColumnsPerGroup = 64, kRowsPerItem = std::max(32, group);
   static_assert(kRowsPerItem % group == 0, "a work-item writes whole groups");
 
   struct Args {

@@ -27,15 +27,13 @@ JM_INLINE void copy_async(LocalAddress target, const void* source, bool wanted) 
 // Closes a group of this work-item's copies. A group may be empty.
 JM_INLINE void commit_copies() { JM_PTX("cp.async.commit_group;" :: : "memory"); }
 
-// Waits until at most `unfinished` of the latest groups are left: 0, 1 or 2.
+// Waits until at most `unfinished` of the latest groups are left, which is from 0 to `most`.
+template <int most = 2>
 JM_INLINE void wait_for_copies(int unfinished) {
-  if (unfinished == 2) {
-    JM_PTX("cp.async.wait_group 2;" :: : "memory");
-  } else if (unfinished == 1) {
-    JM_PTX("cp.async.wait_group 1;" :: : "memory");
-  } else {
-    JM_PTX("cp.async.wait_group 0;" :: : "memory");
+  if constexpr (most > 0) {
+    if (unfinished != most) return wait_for_copies<most - 1>(unfinished);
   }
+  JM_PTX("cp.async.wait_group %0;" ::"n"(most) : "memory");
 }
 
 // Two or four words that nobody writes and that are read only once, so the caches need not keep

@@ -1,6 +1,6 @@
 // The ring of stages in shared memory, as one warp goes round it.
 //
-// A stage holds 128 bytes of K for a block's rows of A and columns of B. Its `filled` barrier ends
+// A stage holds one step of K for a block's rows of A and columns of B. Its `filled` barrier ends
 // a phase when those bytes have landed; its `freed` barrier when every consumer warp in the cluster
 // has multiplied them, since a pair of work-groups write into each other's stages.
 #pragma once

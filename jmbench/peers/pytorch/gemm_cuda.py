@@ -15,6 +15,7 @@ from jmbench.contender import (
     GUARD_BYTES,
     POISON,
     Array,
+    Contender,
     Operands,
     Output,
     Sample,
@@ -26,6 +27,7 @@ from jmbench.dtypes import numpy_type
 from jmbench.errors import UnsupportedError
 from jmbench.peers._cuda import cuda_backend
 from jmbench.peers._peer import Peer
+from jmbench.peers.pytorch.grouped_cuda import TorchGrouped
 from jmbench.problem import Epilogue, Problem
 from jmbench.workloads.gemm.sizes import operand_bytes
 
@@ -128,6 +130,10 @@ class TorchMatmul:
         self._torch.cuda.synchronize(self._device)
 
 
+def _open(problem: Problem, device: Device) -> Contender:
+    return TorchGrouped(problem, device) if problem.experts else TorchMatmul(problem, device)
+
+
 def _has_cuda_build() -> bool:
     """Without importing PyTorch, which takes seconds."""
     spec = importlib.util.find_spec("torch")
@@ -140,5 +146,6 @@ PEER = Peer(
     how_to_get="pip install 'torch>=2.8', in a build for CUDA",
     runs_on=lambda device: device.is_cuda,
     is_installed=_has_cuda_build,
-    open=TorchMatmul,
+    open=_open,
+    ops=("gemm", "grouped_gemm"),
 )

@@ -6,7 +6,7 @@
 namespace jm::instances {
 
 using PtxAttention =
-    attention::nvidia::Attention<attention::nvidia::Sizes{.head_size = 64, .warps = 8},
-                                 attention::nvidia::Sizes{.head_size = 128, .warps = 4}>;
+    attention::nvidia::Attention<attention::nvidia::Sizes{.head_size = 64, .warps = 8, .down = 1},
+                                 attention::nvidia::Sizes{.head_size = 128, .warps = 4, .down = 2}>;
 
 }  // namespace jm::instances

@@ -1,4 +1,4 @@
-// GEMM with Hopper's own instructions.
+// GEMM with Hopper's own instructions. Each Sizes is one block that a kernel can choose.
 #pragma once
 
 #include "kernels/gemm/hopper/variants.hpp"
@@ -6,31 +6,45 @@
 
 namespace jm::instances {
 
-// Each Sizes is one block that the kernel can choose.
-template <class T, hopper::Sizes... blocks>
-using HopperGemmOf = KernelList<hopper::Persistent<T, blocks...>, hopper::StreamK<T>,
-                                peak::Peak<peak::WgmmaProbe<T>>>;
+using hopper::Sizes;
+
+constexpr Sizes kShared{.consumers = 1, .width = 64, .slots = 1, .slices = 2, .stream_k = true};
+constexpr Sizes kSkinny{.consumers = 1, .width = 32, .slots = 1, .slices = 4, .stream_k = true};
+constexpr Sizes kMedium{.consumers = 2, .width = 128, .slots = 1, .held = 3};
+constexpr Sizes kNarrow{.consumers = 2, .width = 64, .slots = 2};
 
 using HopperGemm =
-    HopperGemmOf<bf16,  //
-                 hopper::Sizes{.consumers = 2, .width = 256, .slots = 2, .held = 5},
-                 hopper::Sizes{.consumers = 3, .width = 176, .slots = 1, .held = 3},
-                 hopper::Sizes{.consumers = 2, .width = 128, .slots = 1, .held = 3},
-                 hopper::Sizes{.consumers = 2, .width = 64, .slots = 2, .held = 0},
-                 hopper::Sizes{.consumers = 1, .width = 64, .slots = 2, .held = 0},
-                 hopper::Sizes{.consumers = 2, .width = 256, .slots = 1, .held = 0, .ragged = true},
-                 hopper::Sizes{
-                     .consumers = 3, .width = 176, .slots = 1, .held = 0, .ragged = true}>;
+    KernelList<hopper::Persistent<
+                   bf16,  //
+                   Sizes{.consumers = 2, .width = 256, .slots = 2, .held = 5},
+                   Sizes{.consumers = 3, .width = 176, .slots = 1, .held = 3},
+                   Sizes{.consumers = 3, .width = 192, .slots = 1, .held = 2},
+                   Sizes{.consumers = 2, .width = 192, .slots = 2, .held = 4},  //
+                   kMedium,                                                     //
+                   Sizes{.consumers = 2, .width = 96, .slots = 2, .held = 1},   //
+                   kNarrow,                                                     //
+                   Sizes{.consumers = 1, .width = 128, .slots = 1, .held = 2, .leaves_room = true},
+                   Sizes{.consumers = 1, .width = 96, .slots = 1, .held = 2, .leaves_room = true},
+                   Sizes{.consumers = 1, .width = 64, .slots = 1, .slices = 2, .leaves_room = true},
+                   Sizes{.consumers = 1, .width = 40, .slots = 1, .slices = 2},
+                   Sizes{.consumers = 1, .width = 32, .slots = 1, .slices = 2, .leaves_room = true},
+                   Sizes{.consumers = 1, .width = 32, .slots = 1, .slices = 4},
+                   Sizes{.consumers = 2, .width = 256, .slots = 1, .ragged = true},
+                   Sizes{.consumers = 3, .width = 176, .slots = 1, .ragged = true}>,
+               hopper::StreamK<bf16, kShared, kSkinny>, peak::Peak<peak::WgmmaProbe<bf16>>>;
 
 // The other types have fewer blocks, for the sake of the build's time.
-constexpr hopper::Sizes kWide{.consumers = 2, .width = 256, .slots = 2, .held = 4};
-constexpr hopper::Sizes kMedium{.consumers = 2, .width = 128, .slots = 1, .held = 3};
-constexpr hopper::Sizes kNarrow{.consumers = 2, .width = 64, .slots = 2, .held = 0};
+constexpr Sizes kWide{.consumers = 2, .width = 256, .slots = 2, .held = 4};
 
-using HopperGemmInOtherTypes = KernelList<HopperGemmOf<fp16, kWide, kNarrow>,           //
-                                          HopperGemmOf<tf32, kWide, kNarrow>,           //
-                                          HopperGemmOf<int8, kWide, kNarrow>,           //
-                                          HopperGemmOf<e4m3, kWide, kMedium, kNarrow>,  //
-                                          HopperGemmOf<e5m2, kWide, kMedium, kNarrow>>;
+template <class T, Sizes... blocks>
+using HopperGemmOf =
+    KernelList<hopper::Persistent<T, kWide, blocks...>, hopper::StreamK<T, kShared, kShared>,
+               peak::Peak<peak::WgmmaProbe<T>>>;
+
+using HopperGemmInOtherTypes = KernelList<HopperGemmOf<fp16, kNarrow>,           //
+                                          HopperGemmOf<tf32, kNarrow>,           //
+                                          HopperGemmOf<int8, kNarrow>,           //
+                                          HopperGemmOf<e4m3, kMedium, kNarrow>,  //
+                                          HopperGemmOf<e5m2, kMedium, kNarrow>>;
 
 }  // namespace jm::instances

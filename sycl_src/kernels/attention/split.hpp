@@ -47,7 +47,7 @@ struct SplitArgs : MaskedArgs {
 
   static Knob knob() { return {"split_k", 0, {1, 2, 4, 8, 16, 32, 64}}; }
 
-  // Unless the knob says how many parts, they are enough for `wanted_tasks`.
+  // Unless the knob says how many parts, they make up to `wanted_tasks`.
   std::optional<Plan> split_or_refuse(const Request& request, Plan& plan, int queries_in_block,
                                       Index wanted_tasks) {
     // Fewer steps would not pay for the result that a part writes.
@@ -58,7 +58,7 @@ struct SplitArgs : MaskedArgs {
     const Index all_steps = ceil_div(seen.end - seen.first, kKeys);
     Index wanted = request.knob("split_k");
     if (wanted == 0 && !request.is_fixed("split_k")) {
-      wanted = std::min({ceil_div(wanted_tasks, matrices * blocks),
+      wanted = std::min({std::max<Index>(1, wanted_tasks / (matrices * blocks)),
                          ceil_div(all_steps, kLeastSteps), kMostParts});
     } else if (auto refusal = request.refuse_unless_multiple("split_k", 1, kMostParts)) {
       return refusal;
@@ -94,10 +94,12 @@ struct MergeParts {
     const float* results = args.results + query * args.parts * args.head_size + d;
 
     float reference = weights[0].reference;
+#pragma unroll 8
     for (unsigned part = 1; part < args.parts; ++part) {
       reference = larger(reference, weights[part].reference);
     }
     float total = 0, sum = 0;
+#pragma unroll 8
     for (unsigned part = 0; part < args.parts; ++part) {
       const auto [own, own_total] = weights[part];
       const float weight = own_total * HardwareExp2::of(own - reference, args.log2_scale);

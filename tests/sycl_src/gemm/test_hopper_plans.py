@@ -50,7 +50,7 @@ def test_one_wide_wave_copies_a_in_its_own_launch(problem, fixed, launches):
     assert len(plan_of(problem, **fixed).launches) == launches
 
 
-@pytest.mark.parametrize(("shape", "groups"), [((128, 128, 65536), 128), ((8, 4096, 4096), 64)])
+@pytest.mark.parametrize(("shape", "groups"), [((128, 128, 65536), 128), ((8, 4096, 4096), 128)])
 def test_k_is_shared_only_where_blocks_are_few(shape, groups):
     assert plan_of(Problem(*shape), "hopper_stream_k").launches[-1].groups == groups
 

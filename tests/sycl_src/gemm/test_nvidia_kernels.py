@@ -27,7 +27,8 @@ INSTANCES = [
     and kernel.engine != "emulated"
     and not kernel.weights
 ]
-BLOCKS = [(128, 256), (192, 176), (128, 128), (128, 64), (64, 64)]
+BLOCKS = [(128, 256), (192, 176), (192, 192), *((128, n) for n in (192, 128, 96, 64))]
+BLOCKS += [(64, n) for n in (128, 96, 64, 40, 32)]
 
 
 def card_for(name):

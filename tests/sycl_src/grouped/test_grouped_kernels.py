@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import (
     GPU_FAMILIES,
     assert_kernel_passes,
+    assert_passes,
     extents,
     ragged_problems,
     rows_of,
@@ -19,6 +20,7 @@ from jmbench.backends import host
 from jmbench.dtypes import WEIGHT_BLOCKS
 from jmbench.kernels.planning import plan
 from jmbench.kernels.selection import choose
+from jmbench.peers import all_peers
 from jmbench.problem import Problem
 
 KERNELS = [
@@ -29,7 +31,10 @@ KERNELS = [
 ]
 
 
-@pytest.mark.parametrize(("name", "device", "emulate"), KERNELS)
+@pytest.mark.parametrize(
+    ("name", "device", "emulate"),
+    [*KERNELS, pytest.param("grouped_ptx", "cuda:0", None, marks=pytest.mark.hardware("nvidia"))],
+)
 @settings(max_examples=15)
 @given(data=st.data())
 def test_any_groups_at_any_blocking(name, device, emulate, data):
@@ -43,9 +48,10 @@ def test_any_groups_at_any_blocking(name, device, emulate, data):
         group_sizes="+".join(map(str, sizes)),
     )
     target = target_of(device, emulate)
-    m, n, _ = choose(problem, target, [name])[0].kernel.sub_group_block
-    units = {"sub_groups": 1} if name == "grouped" else {"wg_m": m, "wg_n": n, "wg_k": 32}
-    knobs = {knob: st.integers(1, 3).map(unit.__mul__) for knob, unit in units.items()}
+    kernel = choose(problem, target, [name])[0].kernel
+    m, n, _ = kernel.sub_group_block
+    units = {"sub_groups": 1, "wg_m": m, "wg_n": n, "wg_k": 32}
+    knobs = {k: st.integers(1, 3).map(units[k].__mul__) for k in units if k in kernel.knobs}
     fixed = data.draw(st.just({}) | st.fixed_dictionaries(knobs))
     assert_kernel_passes(name, problem, target, fixed)
 
@@ -68,6 +74,17 @@ def test_the_default_is_one_launch_that_fits(family, weights):
 
 @pytest.mark.parametrize("family", ["amx", "nvidia", "pvc", "dg2"])
 def test_everything_stays_in_registers(family):
-    (row,) = rows_of(family, "grouped*")
-    assert (row["status"], row["spill_bytes"]) == ("passed", 0), row
-    assert not row["private_bytes"] and not row["calls"] and row["eu_fusion"] is not False, row
+    rows = rows_of(family, "grouped*")
+    assert rows
+    for row in rows:
+        assert (row["status"], row["spill_bytes"]) == ("passed", 0), row
+        assert not row["private_bytes"] and not row["calls"] and row["eu_fusion"] is not False, row
+
+
+@pytest.mark.hardware("nvidia")
+def test_pytorchs_grouped_product_on_a_card():
+    peer, card = all_peers()["torch_cuda"], target_of("cuda:0").device
+    if not (peer.is_installed() and card.architecture.endswith("sm_90")):
+        pytest.skip("needs PyTorch and Hopper")
+    problem = Problem(33, 72, 136, epilogue="none", experts=9, top_k=2)
+    assert_passes(peer.open(problem, card), problem)

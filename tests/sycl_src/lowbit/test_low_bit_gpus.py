@@ -27,7 +27,7 @@ BLOCK_PAIRINGS = [("bf16", weights) for weights in WEIGHT_BLOCKS]
 FP8_PAIRINGS = [(a, b) for a in FP8_TYPES for b in FP8_TYPES]
 PAIRINGS = BLOCK_PAIRINGS + FP8_PAIRINGS
 CARD_KERNELS = {
-    **dict.fromkeys((*PORTABLE, "lowbit_skinny_ptx"), PAIRINGS),
+    **dict.fromkeys((*PORTABLE, "lowbit_skinny_ptx", "lowbit_expanded_ptx"), PAIRINGS),
     "hopper_lowbit": BLOCK_PAIRINGS,
     "hopper": FP8_PAIRINGS,
     "hopper_stream_k": FP8_PAIRINGS,

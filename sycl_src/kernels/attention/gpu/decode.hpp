@@ -5,6 +5,7 @@
 // a row-major A and a lane has one query's scores. The result is P V, so that V is a row-major B.
 #pragma once
 
+#include "kernels/attention/gpu/step_rows.hpp"
 #include "kernels/attention/split.hpp"
 #include "kernels/common/gpu/config.hpp"
 
@@ -23,12 +24,17 @@ struct Decode {
   static constexpr bool large_registers = Arch::has_large_registers;
   static constexpr auto properties = gpu::properties_of<Decode>();
 
+  using Rows = std::conditional_t<Arch::has_register_pool,
+                                  RowsThroughLocal<kKeys, kLargestHead, kLanes>, RowsInPlace>;
+
   // The sub-group's local memory. 16-bit values are written in pairs.
   struct Local {
     std::uint32_t q[tile.n * kLargestHead / 2];
     float scores[kKeys][tile.n];
     std::uint32_t weights[tile.m][kWeightPitch / 2];
     float result[tile.m][tile.n];
+    [[no_unique_address]] typename Rows::Local rows;
+    alignas(64) float factors[tile.m];
   };
 
   static KernelInfo describe() {
@@ -45,7 +51,7 @@ struct Decode {
 
   static Plan plan(const Request& request) {
     // As many as are resident. A compute unit is a multiprocessor, or one of Intel's vector engines.
-    constexpr Index kSubGroupsPerUnit = Arch::has_register_pool ? 16 : 4;
+    constexpr Index kSubGroupsPerUnit = Arch::has_register_pool ? 8 : 4;
     Args args{MaskedArgs::of(request)};
     if (args.head_size != 64 && args.head_size != kLargestHead) {
       return Plan::refuse("its head size is 64 or 128, not " + std::to_string(args.head_size));
@@ -78,24 +84,38 @@ struct Decode {
     };
     Several<typename Tiles::template Accumulator<float, tile.m, tile.n>, kLargestHead / tile.n> acc;
     Tiles::template each<kLargestHead / tile.n>([&](auto j) JM_LAMBDA { tiles.fill(acc[j], 0.f); });
-    // Lets each lane see its row of one tile of the result.
-    const auto with_row = [&](auto& part, auto use) JM_LAMBDA {
+    // Lets the lanes go through the queries' rows of one tile of the result, times their factors.
+    const auto scaled = [&](auto& part, auto use) JM_LAMBDA {
       tiles.store(part, in_local(local.result[0]), tile.n);
       sycl::group_barrier(group);
-      if (lane < tile.m) use(local.result[lane]);
+#pragma nounroll
+      for (int i = lane; i < rows * tile.n; i += kLanes) {
+        const int row = i / tile.n, d = i % tile.n;
+        use(row, d, local.result[row][d] * local.factors[row]);
+      }
       sycl::group_barrier(group);
     };
+    // The last step moves back to stay inside K, and masks the keys that it has thus met twice.
+    const auto first_of = [&](unsigned step) JM_LAMBDA -> int {
+      return sycl::min(task.first_key + step * kKeys, args.keys - kKeys);
+    };
+    const auto rows_of = [&](const void* array, unsigned step) JM_LAMBDA {
+      return static_cast<const bf16*>(array) +
+             (task.matrix * args.keys + first_of(step)) * head_size;
+    };
+    Rows operand(local.rows, group, head_size);
+    operand.fetch(rows_of(args.k, 0));
     copy_queries(args, task, rows, lane, local);
     sycl::group_barrier(group);
 
     RunningSoftmax<float, HardwareExp2> softmax;
 #pragma nounroll
     for (unsigned step = 0; step < args.steps; ++step) {
-      // The last step moves back to stay inside K, and masks the keys that it has thus met twice.
       const Index due = task.first_key + step * kKeys;
-      const int first = sycl::min(due, args.keys - kKeys);
+      const int first = first_of(step);
       const int from = sycl::max<Index>(seen.first, due) - first, until = seen.end - first;
-      const Index start = (task.matrix * args.keys + first) * head_size;
+      operand.advance();
+      operand.fetch(rows_of(args.v, step));
 
       Several<typename Tiles::template Accumulator<float, tile.m, tile.n>, kKeys / tile.m> products;
       Tiles::template each<kKeys / tile.m>([&](auto i) JM_LAMBDA { tiles.fill(products[i], 0.f); });
@@ -105,7 +125,7 @@ struct Decode {
         tiles.load(q, as_halves(local.q + d / 2 * tile.n), Arch::has_vnni ? 2 * tile.n : tile.k);
         Tiles::template each<kKeys / tile.m>([&](auto i) JM_LAMBDA {
           typename Tiles::template A<bf16, tile.m, tile.k> k;
-          tiles.load(k, at(args.k, start + i * tile.m * head_size + d), head_size);
+          tiles.load(k, operand.at(i * tile.m, d), operand.stride);
           tiles.mad(products[i], k, q);
         });
       }
@@ -122,11 +142,11 @@ struct Decode {
       for (int key = 0; key < kKeys; ++key) largest = sycl::fmax(largest, score(key));
       if (sycl::any_of_group(group, softmax.is_outgrown_by(largest, scale))) {
         const float factor = softmax.raise_to(largest, scale);
+        if (lane < tile.m) local.factors[lane] = factor;
         along_head([&](auto j, int) JM_LAMBDA {
-          with_row(acc[j], [&](float* row) JM_LAMBDA {
-#pragma nounroll
-            for (int d = 0; d < tile.n; ++d) row[d] *= factor;
-          });
+          if (step == 0) return;
+          scaled(acc[j],
+                 [&](int row, int d, float value) JM_LAMBDA { local.result[row][d] = value; });
           tiles.load(acc[j], in_local(local.result[0]), tile.n);
           sycl::group_barrier(group);
         });
@@ -138,6 +158,8 @@ struct Decode {
         }
       }
       sycl::group_barrier(group);
+      operand.advance();
+      if (step + 1 < args.steps) operand.fetch(rows_of(args.k, step + 1));
 
 #pragma unroll kStepsInFlight
       for (int i = 0; i < kKeys / tile.k; ++i) {
@@ -145,21 +167,19 @@ struct Decode {
         tiles.load(weights, as_halves(local.weights[0] + i * tile.k / 2), kWeightPitch);
         along_head([&](auto j, int d) JM_LAMBDA {
           typename Tiles::template B<bf16, tile.k, tile.n, Layout::row_major> v;
-          tiles.load(v, at(args.v, start + i * tile.k * head_size + d), head_size);
+          tiles.load(v, operand.at(i * tile.k, d), operand.stride);
           tiles.mad(acc[j], weights, v);
         });
       }
     }
 
-    const Index place = args.place_of(task, lane);
-    const float share = Args::share_of(softmax.total);
-    if (lane < rows) args.weights[place] = {softmax.reference, softmax.total};
+    if (lane < rows) {
+      args.weights[args.place_of(task, lane)] = {softmax.reference, softmax.total};
+      local.factors[lane] = Args::share_of(softmax.total);
+    }
     along_head([&](auto j, int first) JM_LAMBDA {
-      with_row(acc[j], [&](const float* row) JM_LAMBDA {
-#pragma nounroll
-        for (int d = 0; d < tile.n && lane < rows; ++d) {
-          args.results[place * head_size + first + d] = row[d] * share;
-        }
+      scaled(acc[j], [&](int row, int d, float value) JM_LAMBDA {
+        args.results[args.place_of(task, row) * head_size + first + d] = value;
       });
     });
   }
@@ -168,9 +188,6 @@ struct Decode {
   template <class Tile, int count>
   using Several = typename Tiles::template Several<Tile, count>;
 
-  JM_INLINE static auto at(const void* array, Index element) {
-    return in_global(static_cast<const bf16*>(array) + element);
-  }
   JM_INLINE static auto as_halves(const std::uint32_t* pairs) {
     return in_local(reinterpret_cast<const bf16*>(pairs));
   }
@@ -179,7 +196,7 @@ struct Decode {
   JM_INLINE static void copy_queries(const Args& args, const Task& task, int rows, int lane,
                                      Local& local) {
     constexpr int kPairs = tile.k / 2;  // in a tile's column
-#pragma nounroll
+#pragma unroll kStepsInFlight
     for (int column = 0; column < tile.n; ++column) {
       const bf16* query = args.q_at<bf16>(task.matrix, task.top + sycl::min(column, rows - 1));
       for (int pair = lane; pair < args.head_size / 2; pair += kLanes) {

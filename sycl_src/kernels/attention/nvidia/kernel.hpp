@@ -1,6 +1,6 @@
 // Attention with joint_matrix on NVIDIA, in which the weights never leave the registers.
 //
-// Each warp has a tile of queries. Keys and values arrive in two stages of shared memory, by
+// Each warp has a tile of queries, or two. Keys and values arrive in two stages of shared memory, by
 // asynchronous copies, and ldmatrix reads them. It is right only for the orders that the probe
 // accepts. For any other, the host plans again with `fall_back` set, and gets the portable kernel.
 #pragma once
@@ -12,16 +12,19 @@ namespace jm::attention::nvidia {
 
 struct Sizes {
   int head_size, warps;
+  int down;  // a warp's tiles of queries
 };
 
 template <Sizes sizes>
 struct Config {
-  static constexpr int head_size = sizes.head_size;
-  static constexpr int queries = sizes.warps * kTile, keys = 64, group_size = sizes.warps * kWarp;
+  static constexpr int head_size = sizes.head_size, down = sizes.down, keys = 64;
+  static constexpr int queries = sizes.warps * down * kTile, group_size = sizes.warps * kWarp;
   using Queries = Block<queries, head_size, group_size>;
   using Keys = Block<keys, head_size, group_size>;
-  static constexpr int stage_bytes = 2 * Keys::bytes, local_bytes = 2 * stage_bytes;
-  static_assert(Queries::bytes <= stage_bytes, "the queries arrive in the second stage");
+  static constexpr int stage_bytes = 2 * Keys::bytes;
+  // One tile of queries moves on to registers, and so can arrive in the second stage.
+  static constexpr int queries_offset = down == 1 ? stage_bytes : 2 * stage_bytes;
+  static constexpr int local_bytes = std::max(2 * stage_bytes, queries_offset + Queries::bytes);
 };
 
 // For one head size.
@@ -69,11 +72,14 @@ struct Fused {
       item.barrier(sycl::access::fence_space::local_space);
     };
 
-    Config::Queries::start_copy(stage(1), args.q_at<bf16>(job.head, 0), top, args.queries - 1, id);
+    const int own = index * Config::down * kTile;
+    std::byte* queries = local + Config::queries_offset;
+    Config::Queries::start_copy(ptx::local_address(queries), args.q_at<bf16>(job.head, 0), top,
+                                args.queries - 1, id);
     start_copy(0);
-    Warp<Config> warp(args, item, top + index * kTile);
+    Warp<Config> warp(args, item, top + own);
     wait_for_all();
-    warp.load_queries(local + Config::stage_bytes + index * kTile * Config::Queries::kPitch);
+    warp.find_queries(queries + own * Config::Queries::kPitch);
 #pragma nounroll
     for (int step = 0; step < steps; ++step) {
       wait_for_all();
@@ -81,7 +87,7 @@ struct Fused {
       warp.attend(stage(step), step);
     }
     wait_for_all();
-    warp.store(job.head, reinterpret_cast<float*>(local) + index * kTile * warp.kOutPitch,
+    warp.store(job.head, reinterpret_cast<float*>(local) + own * warp.kOutPitch,
                item.get_sub_group());
   }
 };

@@ -64,7 +64,7 @@ class Base {
 // pass 2^32, so most steps look for no maximum and rescale nothing.
 class WideSoftmax {
  public:
-  JM_INLINE explicit WideSoftmax(float scale) : base_(scale) {}
+  JM_INLINE explicit WideSoftmax(float scale = 1) : base_(scale) {}
 
   // Each word of `weights` takes two neighbouring scores' weights.
   template <int count, int width>

@@ -3,7 +3,7 @@
 // The runtime hands work-groups to whichever thread is free, so a core would seldom find its last
 // operands still in L2. Here there is one work-group for each thread, and one queue of consecutive
 // tasks. A thread works through its own queue from the front, and then steals from the back of the
-// others. Every task is claimed by one atomic addition, so it runs once whoever takes which queue.
+// others. Every task is claimed by one atomic exchange, so it runs once whoever takes which queue.
 #pragma once
 
 #include "kernels/common/buffers.hpp"
@@ -26,12 +26,13 @@ class WorkQueues {
  public:
   WorkQueues() = default;
 
-  // Takes its memory from the plan's scratch. Every launch leaves the counters at zero again.
+  // Takes its memory from the plan's scratch.
   WorkQueues(Plan& plan, const Request& request, Index tasks)
       : threads_(std::min(tasks, request.device.compute_units)),
         fewest_(tasks / threads_),
         longer_(tasks % threads_),
         taken_(take_scratch<Counter>(plan, request, threads_)),
+        laps_(take_scratch<Counter>(plan, request, threads_)),
         finished_(take_scratch<Counter>(plan, request, 1)),
         owners_(take_scratch<Index>(plan, request, threads_)) {}
 
@@ -41,29 +42,30 @@ class WorkQueues {
   template <class Run>
   JM_INLINE void work(Item item, Run run) const {
     keep_from_widening();
+    const Index lap = laps_[item.get_group(0)].value ^= kLap;
     const Index home = own_queue(item);
     const Atomic finished(finished_->value);
     // A thread finishes only when it has seen every queue empty, so the others need not look.
-    for (Index turn = 0; turn < threads_ && finished.load() == 0; ++turn) {
+    for (Index turn = 0; turn < threads_; ++turn) {
+      if (turn > 0 && finished.load() == lap) return;
       const Index queue = home + turn < threads_ ? home + turn : home + turn - threads_;
       const Index first = queue * fewest_ + sycl::min(queue, longer_);
       const Index count = fewest_ + (queue < longer_);
       const Atomic taken(taken_[queue].value);
-      // Looking first spares the owner a write to its cache line.
-      while (total_of(taken.load()) < count) {
-        const bool is_own = turn == 0;
-        const Index before = taken.fetch_add(is_own ? 1 : kOneFromTheBack);
-        const Index left = count - total_of(before);
-        if (left <= 0) break;
+      const bool is_own = turn == 0;
+      while (true) {
+        Index seen = taken.load();
+        const Index before = (seen & kLap) == lap ? seen - lap : 0;
+        const Index left = count - front_of(before) - back_of(before);
+        if (left == 0) break;
+        const Index after = lap + before + (is_own ? 1 : kOneFromTheBack);
+        if (!taken.compare_exchange_strong(seen, after)) continue;
         const Index task = first + (is_own ? front_of(before) : count - 1 - back_of(before));
         const Index next = is_own ? task + 1 : task - 1;
         run(task, left > 1 ? next : -1);
       }
     }
-    if (finished.fetch_add(1, sycl::memory_order::acq_rel) == threads_ - 1) {
-      for (Index queue = 0; queue < threads_; ++queue) Atomic(taken_[queue].value).store(0);
-      finished.store(0);
-    }
+    finished.store(lap);
   }
 
  private:
@@ -74,11 +76,12 @@ class WorkQueues {
     Index value;
   };
 
-  // A queue's counter holds how many tasks were taken from each end.
-  static constexpr Index kOneFromTheBack = Index{1} << 32;
+  // A queue's counter holds how many tasks were taken from each end, and in which lap. Launches
+  // alternate between two laps, so a count from the last one stands for zero. To reset the counters
+  // instead, the threads would have to count themselves out, one after another.
+  static constexpr Index kOneFromTheBack = Index{1} << 31, kLap = Index{1} << 62;
   JM_INLINE static Index front_of(Index taken) { return taken & (kOneFromTheBack - 1); }
-  JM_INLINE static Index back_of(Index taken) { return taken >> 32; }
-  JM_INLINE static Index total_of(Index taken) { return front_of(taken) + back_of(taken); }
+  JM_INLINE static Index back_of(Index taken) { return taken >> 31; }
 
   // SYCL does not say which thread runs a work-group, but its private memory lies on that thread's
   // stack. The first threads to come each become the owner of a queue.
@@ -96,7 +99,7 @@ class WorkQueues {
 
   Index threads_, fewest_,
       longer_;  // the first `longer_` queues have one task more than the fewest
-  Counter *taken_, *finished_;
+  Counter *taken_, *laps_, *finished_;
   Index* owners_;
 };
 

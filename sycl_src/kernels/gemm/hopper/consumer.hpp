@@ -71,7 +71,7 @@ class Consumer {
   }
 
   JM_INLINE static int first_run(int steps) {
-    return is_fp8<typename Config::T> ? sycl::min(steps, kMostFp8Steps) : steps;
+    return is_fp8<typename Config::T> ? sycl::min(steps, kMostFp8Depth / Config::block.k) : steps;
   }
 
   // meanwhile() is called after each step of the first run.
@@ -122,7 +122,8 @@ class Consumer {
         return start_products<T, Config::block.n, T, kInstructionBytes>(acc_, a, b, add);
     }
     with_operand_types<T>(args_.fp8, [&]<class A, class B>(A, B) JM_LAMBDA {
-      start_products<A, Config::block.n, B>(acc_, a, b, add);
+      start_products<A, Config::block.n, B, Config::slices * kRowBytes>(acc_, a, b, add,
+                                                                        Config::a_slice_bytes);
     });
   }
 

@@ -22,6 +22,7 @@ class DeferredStore {
   using Finish = WideFinish<typename Config::Narrow, ptx::Math, rows, kWarp>;
   using BlockAccumulators = Accumulators<Config::block.n>;
   static constexpr int kSlots = Config::slots, kFirstHeld = Config::pieces - Config::held;
+  static constexpr int kHeld = std::max(0, Config::block.n / 2 - kFirstHeld * kPieceRegisters);
   static_assert(kFirstHeld >= kSlots, "the slots are filled first");
 
  public:
@@ -45,8 +46,8 @@ class DeferredStore {
       write<kPieceRows>(piece, 0);
       stage<piece + kSlots>(acc, piece + kSlots, lane());
     });
-    unrolled<Config::block.n / 2 - kFirstHeld * kPieceRegisters>(
-        [&](int i) JM_LAMBDA { held_[i] = opaque(acc[kFirstHeld * kPieceRegisters + i]); });
+    unrolled<kHeld>([&](int i)
+                        JM_LAMBDA { held_[i] = opaque(acc[kFirstHeld * kPieceRegisters + i]); });
   }
 
   // Half a piece, which takes less time than the products that are queued.
@@ -122,7 +123,7 @@ class DeferredStore {
   std::byte* slots_;
   unsigned halves_sent_ = 2 * Config::pieces;
   Origin origin_;
-  std::uint32_t held_[std::max(1, Config::block.n / 2 - kFirstHeld * kPieceRegisters)];
+  std::uint32_t held_[std::max(1, kHeld)];
 };
 
 }  // namespace jm::hopper

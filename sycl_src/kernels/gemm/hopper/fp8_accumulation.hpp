@@ -9,7 +9,7 @@
 
 namespace jm::hopper {
 
-constexpr int kMostFp8Steps = 4096 / kRowBytes;  // before that is done
+constexpr int kMostFp8Depth = 4096;  // of K, before that is done
 
 // The warp's slots, which are empty by then, take as many of the tops as they have room for.
 template <class Config>

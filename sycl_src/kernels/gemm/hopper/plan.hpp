@@ -96,7 +96,7 @@ void map_a(const Request& request, const Choice& choice, Args& args, Plan& plan)
                        .source = reinterpret_cast<std::uintptr_t>(a.data),
                        .element_bytes = sizeof(Element),
                        .extents = {a.row_stride, problem.m, problem.a_batch},
-                       .box = {choice.block.k, box_rows, 1},
+                       .box = {kRowBytes / sizeof(Element), box_rows, 1},
                        .stride_bytes = {row_bytes, problem.m * row_bytes}}};
 }
 
@@ -116,10 +116,9 @@ Plan complete(Plan plan, Args args, const Request& request, const Choice& choice
   const Index across = ceil_div(problem.n, block.n);
   args.b_blocks_across = problem.b_batch > 1 ? across : 0;
   args.packed_b = packed_b;
-  plan.weights_bytes =
-      kMapBytes + problem.b_batch * across * args.schedule.steps.value() * block.n * kRowBytes;
-  plan.setup = {
-      PackB<Element>::of(args.b, problem.b_batch, problem.k, problem.n, block.n, packed_b)};
+  const Index elements = problem.b_batch * across * block.n * round_up(problem.k, block.k);
+  plan.weights_bytes = kMapBytes + elements * sizeof(Element);
+  plan.setup = {PackB<Element>::of(args.b, problem.b_batch, problem.k, problem.n, block, packed_b)};
 
   const Type other = problem.weights == Weights::e4m3 ? Type::e4m3 : Type::e5m2;
   args.fp8 = {type_of<T>, problem.weights == Weights::plain ? type_of<T> : other};

@@ -9,9 +9,12 @@ namespace jm::hopper {
 template <class Config>
 JM_INLINE void copy_a(const Args& args, const Ring<Config>& ring, Position at, int step,
                       int b_bytes) {
-  ring.filled().arrive_expecting(args.a_box_bytes + b_bytes);
-  tma_load_box(ring.a(), args.a_map, step * Config::block.k, at.down * Config::block.m,
-               args.a.batch_stride ? at.matrix : 0, ring.filled());
+  ring.filled().arrive_expecting(Config::slices * args.a_box_bytes + b_bytes);
+  unrolled<Config::slices>([&](int slice) JM_LAMBDA {
+    tma_load_box(ring.a() + slice * Config::a_slice_bytes, args.a_map,
+                 step * Config::block.k + slice * Config::slice_k, at.down * Config::block.m,
+                 args.a.batch_stride ? at.matrix : 0, ring.filled());
+  });
 }
 
 // In a pair, each work-group fetches half of B for both.

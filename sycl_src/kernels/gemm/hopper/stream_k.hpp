@@ -5,8 +5,8 @@
 // would be slow to read many parts: teams of neighbours sum theirs first, and then teams of teams.
 #pragma once
 
+#include "kernels/common/gpu/schedule.hpp"
 #include "kernels/gemm/hopper/config.hpp"
-#include "kernels/gemm/hopper/schedule.hpp"
 
 namespace jm::hopper {
 

@@ -14,8 +14,8 @@ struct Persistent {
   static KernelInfo describe() {
     return describe_as<T, Gemm<Config<CompiledAs<T>, main>>>(
         "hopper", "wgmma fed by TMA; persistent, and writes C while it multiplies",
-        {{"wg_m", 0, {0, 64, 128, 192}},
-         {"wg_n", 0, {0, 64, 128, 176, 256}},
+        {block_knob("wg_m", kBuilt, &Shape::m),
+         block_knob("wg_n", kBuilt, &Shape::n),
          {"cluster", 0, {0, 1, 2}},
          {"band", 2048, {512, 1024, 2048, 4096}},
          {"lead", 3, {0, 1, 2, 3}},
@@ -57,21 +57,28 @@ struct Persistent {
   }
 };
 
-template <class T>
+// `skinny` is the block for a few rows.
+template <class T, Sizes square, Sizes skinny>
 struct StreamK {
-  using Small = Config<CompiledAs<T>,
-                       Sizes{.consumers = 1, .width = 64, .slots = 1, .held = 0, .stream_k = true}>;
-  static constexpr Index kFewestSteps = 8;  // in a share
-  static constexpr Index kStepsWorthSaving = 48;
+  static constexpr Index kMostSkinnyRows = 16;
+  static constexpr Index kFewestSlices = 8;  // in a share
+  static constexpr Index kSlicesWorthSaving = 48;
   static constexpr Index kUnitsPerBlockAtLeast = 3;
 
   static KernelInfo describe() {
-    return describe_as<T, Gemm<Small>>(
+    return describe_as<T, Gemm<Config<CompiledAs<T>, square>>>(
         "hopper_stream_k", "the same with small blocks, whose K all multiprocessors share evenly",
         {{"stream_k", 1, {0, 1}}});
   }
 
   static Plan plan(const Request& request) {
+    return request.problem.m <= kMostSkinnyRows ? plan_for<Config<CompiledAs<T>, skinny>>(request)
+                                                : plan_for<Config<CompiledAs<T>, square>>(request);
+  }
+
+ private:
+  template <class Small>
+  static Plan plan_for(const Request& request) {
     const Problem& problem = request.problem;
     const auto [m, n, k] = Small::block;
     const Index down = ceil_div(problem.m, m), across = ceil_div(problem.n, n);
@@ -84,12 +91,12 @@ struct StreamK {
 
     Args args{request.gemm_args()};
     args.schedule = Schedule(problem.batch, down, across, steps, down, 1, units);
-    const Index even =
-        std::max(ceil_div(args.schedule.jobs * steps, units), std::min(kFewestSteps, steps));
+    const Index even = std::max(ceil_div(args.schedule.jobs * steps, units),
+                                std::min(kFewestSlices / Small::slices, steps));
     // Summing the parts takes microseconds. Nor does it help where memory is the limit, as it is
     // once a third of the multiprocessors have a block.
-    const bool pays =
-        steps - even >= kStepsWorthSaving && args.schedule.jobs * kUnitsPerBlockAtLeast <= units;
+    const bool pays = (steps - even) * Small::slices >= kSlicesWorthSaving &&
+                      args.schedule.jobs * kUnitsPerBlockAtLeast <= units;
     const bool shares = request.knob("stream_k") && (pays || request.is_fixed("stream_k"));
     args.schedule.share_steps(shares ? even : round_up(even, steps));
 

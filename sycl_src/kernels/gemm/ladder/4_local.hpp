@@ -32,7 +32,7 @@ struct LocalMemory : Rung<Config> {
     OperandTiles<Config> operands;
     for (int step = 0; step < args.steps; ++step) {
       Word words[Stage::copies];
-      unrolled<Stage::copies>([&](int i) JM_LAMBDA { words[i] = *stage.source(step, i); });
+      unrolled<Stage::copies>([&](int i) JM_LAMBDA { words[i] = *stage.source(place, step, i); });
       unrolled<Stage::copies>([&](int i) JM_LAMBDA { *stage.target(i) = words[i]; });
       local_barrier(item);
       Config::Tiles::template each<Stage::depth>([&](int at) JM_LAMBDA {

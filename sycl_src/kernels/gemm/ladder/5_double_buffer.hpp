@@ -27,18 +27,26 @@ struct DoubleBuffer : Rung<Config> {
     const typename Config::Tiles tiles(item, args.watch, {local, Stage::local_bytes(2)});
     const Place<Config> place(args, item);
     Accumulators<Config> acc(tiles);
+    multiply(acc, tiles, place, item, local);
+    acc.store({args, place, item, local});
+  }
+
+  JM_INLINE static void multiply(Accumulators<Config>& acc, const typename Config::Tiles& tiles,
+                                 const auto& place, Item item, std::byte* local) {
     OperandTiles<Config> operands;
-    Word words[Stage::copies];
+    Word words[Stage::copies] = {};
     const auto fetch = [&](const Stage& stage, int step) JM_LAMBDA {
-      unrolled<Stage::copies>([&](int i) JM_LAMBDA { words[i] = *stage.source(step, i); });
+      unrolled<Stage::copies>([&](int i) JM_LAMBDA {
+        if (stage.has_source(place, i)) words[i] = *stage.source(place, step, i);
+      });
     };
 
     fetch(Stage(local, 0, place, item), 0);
 #pragma nounroll
-    for (int step = 0; step < args.steps; ++step) {
+    for (int step = 0; step < place.steps; ++step) {
       const Stage stage(local, step % 2, place, item);
       unrolled<Stage::copies>([&](int i) JM_LAMBDA { *stage.target(i) = words[i]; });
-      fetch(stage, sycl::min(step + 1, args.steps - 1));
+      fetch(stage, sycl::min(step + 1, place.steps - 1));
       local_barrier(item);
       Config::Tiles::template each<Stage::depth>([&](int at) JM_LAMBDA {
         stage.load(operands, tiles, at);
@@ -46,7 +54,6 @@ struct DoubleBuffer : Rung<Config> {
       });
     }
     local_barrier(item);
-    acc.store({args, place, item, local});
   }
 };
 

@@ -41,47 +41,55 @@ struct Pipeline : Rung<Config> {
   JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
     const typename Config::Tiles tiles(item, args.watch);
     const Place<Config> place(args, item);
+    Accumulators<Config> acc(tiles);
+    multiply<4>(acc, tiles, place, item, local, args.stages);
+    acc.store({args, place, item, local});
+  }
+
+  template <int most_stages>
+  JM_INLINE static void multiply(Accumulators<Config>& acc, const typename Config::Tiles& tiles,
+                                 const auto& place, Item item, std::byte* local,
+                                 int stages = most_stages) {
     const auto stage = [&](int index) JM_LAMBDA { return Stage(local, index, place, item); };
     const auto start_copy = [&](int index, int step, int copy) JM_LAMBDA {
       ptx::copy_async(ptx::local_address(stage(index).target(copy)),
-                      stage(index).source(step, copy), step < args.steps);
+                      stage(index).source(place, step, copy),
+                      step < place.steps && stage(index).has_source(place, copy));
     };
     const auto wait_for_next_stage = [&]() JM_LAMBDA {
-      ptx::wait_for_copies(args.stages - 2);
+      ptx::wait_for_copies<most_stages - 2>(stages - 2);
       local_barrier(item);
     };
 
     int reading = 0, writing = 0;
 #pragma nounroll
-    for (; writing < args.stages - 1; ++writing) {
+    for (; writing < stages - 1; ++writing) {
       unrolled<Stage::copies>([&](int i) JM_LAMBDA { start_copy(writing, writing, i); });
       ptx::commit_copies();
     }
-    Accumulators<Config> acc(tiles);
     OperandTiles<Config> operands[2];
     wait_for_next_stage();
     stage(reading).load(operands[0], tiles, 0);
 
 #pragma nounroll
-    for (int step = 0; step < args.steps; ++step) {
+    for (int step = 0; step < place.steps; ++step) {
       unrolled<kDepth>([&](int at) JM_LAMBDA {
         if (at == kDepth - 1) {
           ptx::commit_copies();
           wait_for_next_stage();
           writing = reading;
-          reading = reading + 1 == args.stages ? 0 : reading + 1;
+          reading = reading + 1 == stages ? 0 : reading + 1;
         }
         stage(reading).load(operands[(at + 1) % 2], tiles, (at + 1) % kDepth);
         // The copies are spread over the products that come before the barrier.
         unrolled<Stage::copies>([&](int i) JM_LAMBDA {
           const int due_at = i * (kDepth - 1) / Stage::copies;
-          if (due_at == at) start_copy(writing, step + args.stages - 1, i);
+          if (due_at == at) start_copy(writing, step + stages - 1, i);
         });
         acc.add_product(operands[at % 2]);
       });
     }
     local_barrier(item);
-    acc.store({args, place, item, local});
   }
 };
 

@@ -38,15 +38,24 @@ class Accumulators {
                  JM_LAMBDA { tiles_.mad(acc_[i][j], operands.a[i], operands.b[j]); });
   }
 
-  JM_INLINE void store(const Staging<Config>& staging) {
+  JM_INLINE void store(const Staging<Config>& staging,
+                       AccumulatorOf<typename Config::T> scale = 1) {
 #pragma nounroll
     for (int piece = 0; piece < staging.pieces; ++piece) {
       for_each([&](auto i, auto j) JM_LAMBDA {
         if (staging.piece_of(i, j) != piece) return;
         tiles_.store(acc_[i][j], staging.address_of(j), staging.pitch);
       });
-      staging.write_to_c(piece);
+      staging.write_to_c(piece, scale);
     }
+  }
+
+  // The sub-group's part as it is, in rows.
+  JM_INLINE void store_as_is(AccumulatorOf<typename Config::T>* first) {
+    constexpr Shape tile = Config::tile, part = Config::part;
+    for_each([&](auto i, auto j) JM_LAMBDA {
+      tiles_.store(acc_[i][j], in_global(first + i * tile.m * part.n + j * tile.n), part.n);
+    });
   }
 
  private:

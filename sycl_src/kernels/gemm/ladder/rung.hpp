@@ -53,33 +53,46 @@ struct Args : GemmArgs {
   Index b_stride;
 };
 
-// A work-group's block of the problem, and the calling sub-group's part of that block.
+// A work-group's block of C, and the calling sub-group's part of that block.
 template <class Config>
-struct Place {
-  static constexpr std::uint32_t kBandRows = 2048, kBand = kBandRows / Config::block.m;
+struct BlockOfC {
   int matrix, top, left, part_top, part_left;
-  GlobalMatrix<typename Config::T, Layout::row_major> a;
-  GlobalMatrix<typename Config::T, Config::b_layout> b;
+  int bottom;  // no row from here on is written
 
-  // Blocks run down a band and then across, so that those in flight share their operands in L2.
-  JM_INLINE Place(const Args& args, Item item) {
-    const std::uint32_t id = item.get_group(0), in_matrix = id % (args.down * args.across);
-    const std::uint32_t band_top = in_matrix / (kBand * args.across) * kBand;
-    const std::uint32_t in_band = in_matrix - band_top * args.across;
-    const std::uint32_t height = sycl::min(kBand, args.down - band_top);
-    matrix = id / (args.down * args.across);
-    top = (band_top + in_band % height) * Config::block.m;
-    left = in_band / height * Config::block.n;
-
+  JM_INLINE BlockOfC(const GemmArgs& args, Item item) : bottom(args.m) {
     constexpr unsigned kPartsAcross = Config::block.n / Config::part.n;
     const unsigned sub_group = item.get_sub_group().get_group_linear_id();
     part_top = sub_group / kPartsAcross * Config::part.m;
     part_left = sub_group % kPartsAcross * Config::part.n;
+  }
+};
+
+// The same with its operands.
+template <class Config>
+struct Place : BlockOfC<Config> {
+  static constexpr std::uint32_t kBandRows = 2048, kBand = kBandRows / Config::block.m;
+  GlobalMatrix<typename Config::T, Layout::row_major> a;
+  GlobalMatrix<typename Config::T, Config::b_layout> b;
+  int steps;
+
+  // Blocks run down a band and then across, so that those in flight share their operands in L2.
+  JM_INLINE Place(const Args& args, Item item) : BlockOfC<Config>(args, item), steps(args.steps) {
+    const std::uint32_t id = item.get_group(0), in_matrix = id % (args.down * args.across);
+    const std::uint32_t band_top = in_matrix / (kBand * args.across) * kBand;
+    const std::uint32_t in_band = in_matrix - band_top * args.across;
+    const std::uint32_t height = sycl::min(kBand, args.down - band_top);
+    this->matrix = id / (args.down * args.across);
+    this->top = (band_top + in_band % height) * Config::block.m;
+    this->left = in_band / height * Config::block.n;
 
     using Element = Stored<typename Config::T>;
-    a = {args.a.at<Element>(matrix, top, 0), args.a.row_stride};
-    b = decltype(b){args.b.at<Element>(matrix, 0, 0), args.b_stride}.from(0, left);
+    a = {args.a.at<Element>(this->matrix, this->top, 0), args.a.row_stride};
+    b = decltype(b){args.b.at<Element>(this->matrix, 0, 0), args.b_stride}.from(0, this->left);
   }
+
+  JM_INLINE auto a_at(int step) const { return a.from(0, Index{step} * Config::block.k); }
+  JM_INLINE auto b_at(int step) const { return b.from(Index{step} * Config::block.k, 0); }
+  JM_INLINE static bool has_row(int, int) { return true; }
 };
 
 template <class Config>

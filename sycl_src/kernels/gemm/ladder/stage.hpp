@@ -54,15 +54,19 @@ class Stage {
     return std::max(stages * bytes, Staging<Config>::bytes);
   }
 
-  JM_INLINE Stage(std::byte* local, int index, const Place<Config>& place, Item item)
+  JM_INLINE Stage(std::byte* local, int index, const BlockOfC<Config>& place, Item item)
       : words_(reinterpret_cast<Word*>(local + index * bytes)),
         place_(place),
         id_(item.get_local_id(0)) {}
 
-  JM_INLINE const Word* source(int step, int copy) const {
-    const Index k = Index{step} * block.k;
-    return copy < A::copies ? A::source(place_.a.from(0, k), id_, copy)
-                            : B::source(place_.b.from(k, 0), id_, copy - A::copies);
+  JM_INLINE const Word* source(const auto& place, int step, int copy) const {
+    return copy < A::copies ? A::source(place.a_at(step), id_, copy)
+                            : B::source(place.b_at(step), id_, copy - A::copies);
+  }
+
+  // A row beyond the end of A is not copied. It feeds only a row of C that is not written.
+  JM_INLINE bool has_source(const auto& place, int copy) const {
+    return copy >= A::copies || place.has_row(id_ / A::kWords, copy * A::kLinesAtOnce);
   }
 
   JM_INLINE Word* target(int copy) const {
@@ -80,7 +84,7 @@ class Stage {
 
  private:
   Word* words_;
-  const Place<Config>& place_;
+  const BlockOfC<Config>& place_;
   unsigned id_;
 };
 

@@ -15,11 +15,13 @@ class Staging {
   static constexpr int kPiecesAcross = Config::across / kTilesInPiece;
 
  public:
+  static constexpr int width = kTilesInPiece * tile.n;
   static constexpr int pieces = Config::down * kPiecesAcross;
   static constexpr int pitch = kLanes + 8;  // so that rows start in different banks
   static constexpr Index bytes = Config::sub_groups * tile.m * pitch * sizeof(Accumulator);
 
-  JM_INLINE Staging(const Args& args, const Place<Config>& place, Item item, std::byte* local)
+  JM_INLINE Staging(const GemmArgs& args, const BlockOfC<Config>& place, Item item,
+                    std::byte* local)
       : args_(args),
         place_(place),
         group_(item.get_sub_group()),
@@ -30,22 +32,31 @@ class Staging {
   JM_INLINE static int piece_of(int i, int j) { return i * kPiecesAcross + j / kTilesInPiece; }
   JM_INLINE auto address_of(int j) const { return in_local(first_ + j % kTilesInPiece * tile.n); }
 
+  // Where a piece begins in the part, and how many of its rows are inside C.
+  JM_INLINE static int top_of(unsigned piece) { return piece / kPiecesAcross * tile.m; }
+  JM_INLINE static int left_of(unsigned piece) { return piece % kPiecesAcross * width; }
+  JM_INLINE int rows_inside(unsigned piece) const {
+    return place_.bottom - place_.top - place_.part_top - top_of(piece);
+  }
+
+  JM_INLINE Accumulator* at(int row, int column) const { return first_ + row * pitch + column; }
+
   // For once its tiles have been stored.
-  JM_INLINE void write_to_c(unsigned piece) const {
-    constexpr int kWidth = kTilesInPiece * tile.n;
-    const int row = place_.top + place_.part_top + piece / kPiecesAcross * tile.m;
-    const int column = place_.left + place_.part_left + piece % kPiecesAcross * kWidth;
+  JM_INLINE void write_to_c(unsigned piece, Accumulator scale = 1) const {
+    Strip strip = Strip::at(args_, place_.matrix, place_.top + place_.part_top + top_of(piece),
+                            place_.left + place_.part_left + left_of(piece), width);
+    strip.rows_inside = rows_inside(piece);
     const auto staged = [first = first_](int i, int j) JM_LAMBDA { return first + i * pitch + j; };
     sycl::group_barrier(group_);
     WideFinish<typename Config::T, typename Config::Math, tile.m, kLanes>::write(
-        args_.c, Strip::at(args_, place_.matrix, row, column, kWidth), group_.get_local_linear_id(),
-        1, [&](int) JM_LAMBDA { return staged; });
+        args_.c, strip, group_.get_local_linear_id(), 1, [&](int) JM_LAMBDA { return staged; },
+        scale);
     sycl::group_barrier(group_);
   }
 
  private:
-  const Args& args_;
-  const Place<Config>& place_;
+  const GemmArgs& args_;
+  const BlockOfC<Config>& place_;
   sycl::sub_group group_;
   Accumulator* first_;
 };

@@ -16,25 +16,27 @@ struct OnGpu {
   using Arch = typename Tiles::Arch;
   static constexpr int kLanes = Arch::sub_group_size, kPanel = gpu::kPanel;
 
-  // A lane has 64 accumulators.
+  // A lane has 32 or 64 accumulators.
   struct Config : gpu::Defaults<Tiles, int8> {
-    static constexpr Shape block{2 * kLanes, kPanel, kStep};
+    static constexpr Shape block{std::min(32, 2 * kLanes), kPanel, kStep};
     static constexpr Shape work_group{block.m, 4 * kPanel, kStep};
   };
   static constexpr Shape tile = Config::tile, block = Config::block;
   static constexpr int kDown = block.m / tile.m, kAcross = kPanel / tile.n, kDeep = kStep / tile.k;
   static constexpr int kOwnColumns = kPanel / kLanes;
   static constexpr int kWidth = std::max(tile.k, least_stride<Arch, int8>);
+  static constexpr int kSumPitch = kPanel + Arch::local_row_padding;
   using Quantise = QuantiseA<int8, block.m, kWidth>;
 
   // A sub-group's local memory.
   struct Local {
     std::uint32_t b[kDeep][kAcross][tile.k / 4 * tile.n];
     union {
-      std::int32_t sums[tile.m][kPanel];
+      std::int32_t sums[tile.m][kSumPitch];
       float results[tile.m][kPanel];
     };
     float scale[kPanel], offset[kPanel];
+    RowScales rows[block.m];
   };
 
   struct Args : GemmArgs {
@@ -94,15 +96,26 @@ struct OnGpu {
     };
 #pragma nounroll
     for (int step = 0; step < a.steps; ++step) {
+      // All of a step's loads go out together, so that it waits for memory only once.
+      TileGrid<Tiles, typename Tiles::template A<int8, tile.m, tile.k>, kDown, kDeep> codes;
+      for_tiles<Tiles, kDown, kDeep>([&](auto i, auto at) JM_LAMBDA {
+        const int8* first = a.codes_at(strip, step * kStep) + (at * block.m + i * tile.m) * kWidth;
+        tiles.load(codes[i][at], in_global(first), kWidth);
+      });
+      RowScales rows[block.m / kLanes];
+      unrolled<block.m / kLanes>([&](int i) JM_LAMBDA {
+        rows[i] = in_global(a.scales_at(strip, step)).get_raw()[i * kLanes + lane];
+      });
       unpack_step(args.packed, panel, step, lane, local);
+      unrolled<block.m / kLanes>([&](int i) JM_LAMBDA { local.rows[i * kLanes + lane] = rows[i]; });
       wait_for_lanes<Arch>(group);
       Tiles::template each<kDown>([&](auto i) JM_LAMBDA {
-        multiply(tiles, a.codes_at(strip, step * kStep) + i * tile.m * kWidth, local);
+        multiply(tiles, codes[i], local);
         wait_for_lanes<Arch>(group);
-        const RowScales* rows = in_global(a.scales_at(strip, step) + i * tile.m).get_raw();
         for_own([&](int row, int own, int column) JM_LAMBDA {
-          acc[i][row][own] += local.sums[row][column] * (local.scale[column] * rows[row].d) +
-                              local.offset[column] * rows[row].s;
+          const auto [d, s] = local.rows[i * tile.m + row];
+          acc[i][row][own] += local.offset[column] * s;
+          acc[i][row][own] += local.sums[row][column] * (local.scale[column] * d);
         });
         wait_for_lanes<Arch>(group);
       });
@@ -145,11 +158,7 @@ struct OnGpu {
   }
 
   // One step of one row of tiles, into local.sums.
-  JM_INLINE static void multiply(const Tiles& tiles, const int8* codes, Local& local) {
-    typename Tiles::template Several<typename Tiles::template A<int8, tile.m, tile.k>, kDeep> a;
-    Tiles::template each<kDeep>([&](auto at) JM_LAMBDA {
-      tiles.load(a[at], in_global(codes + at * block.m * kWidth), kWidth);
-    });
+  JM_INLINE static void multiply(const Tiles& tiles, auto& a, Local& local) {
     Tiles::template each<kAcross>([&](auto j) JM_LAMBDA {
       typename Tiles::template Accumulator<std::int32_t, tile.m, tile.n> sums;
       tiles.fill(sums, 0);
@@ -159,7 +168,7 @@ struct OnGpu {
                    Arch::has_vnni ? 4 * tile.n : tile.k);
         tiles.mad(sums, a[at], b);
       });
-      tiles.store(sums, in_local(local.sums[0] + j * tile.n), kPanel);
+      tiles.store(sums, in_local(local.sums[0] + j * tile.n), kSumPitch);
     });
   }
 };

@@ -78,6 +78,11 @@ class Slab {
     tiles.load(tile, in_local(first), 2 * kPitch);
   }
 
+  // Eight of a column's weights, where the tiles do not take VNNI.
+  JM_INLINE Word word_of(unsigned column, unsigned word) const {
+    return reinterpret_cast<const Word*>(pairs_ + offset(0, column))[word];
+  }
+
  private:
   JM_INLINE static unsigned offset(unsigned pair, unsigned column) {
     if constexpr (is_vnni) return (column / kTileN * kPairs + pair) * kPitch + column % kTileN;

@@ -8,7 +8,7 @@
 
 #include "kernels/common/gpu/divisor.hpp"
 
-namespace jm::hopper {
+namespace jm {
 
 // Counted in blocks.
 struct Position {
@@ -72,4 +72,4 @@ struct Schedule {
   }
 };
 
-}  // namespace jm::hopper
+}  // namespace jm
