@@ -1,5 +1,7 @@
 """What our kernels and the peers have in common, so that one check and one timer serve all."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+TRANSPOSED_SIDE = 256
 GUARD_BYTES = 4096
 POISON = 0xFF  # bytes of it make a NaN in every floating-point type
 
@@ -84,7 +87,21 @@ class Contender(Protocol):
 
 def as_stored(operand: Array, layout_letter: str) -> Array:
     """The contiguous array behind an operand."""
-    return np.ascontiguousarray(operand.swapaxes(-1, -2) if layout_letter == "t" else operand)
+    view = operand.swapaxes(-1, -2) if layout_letter == "t" else operand
+    if view.flags.c_contiguous or view.size < TRANSPOSED_SIDE**2 * 16:
+        return np.ascontiguousarray(view)
+    # NumPy transposes a large matrix ten times as fast in squares that fit the cache.
+    source = view.view(f"u{view.itemsize}")
+    copy = np.empty(view.shape, source.dtype)
+
+    def copy_rows(top: int) -> None:
+        for left in range(0, view.shape[-1], TRANSPOSED_SIDE):
+            square = np.s_[..., top : top + TRANSPOSED_SIDE, left : left + TRANSPOSED_SIDE]
+            copy[square] = source[square]
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(copy_rows, range(0, view.shape[-2], TRANSPOSED_SIDE)))
+    return copy.view(view.dtype)
 
 
 def between_guards(guarded: Array, dtype: Any, shape: tuple[int, ...]) -> Output:

@@ -58,7 +58,7 @@ def problems_for(kernel):
         formats = [None if each == kernel.dtype else each for each in kernel.weights]
         return [Problem(256, 64, 256, weights=each, **terms) for each in formats]
     ragged = [Problem(33, 35, 37, layout=each, bias=True, **terms) for each in ("nn", "tt")]
-    return [Problem(512, 512, 64, **terms), *ragged]
+    return [Problem(2048, 1024, 64, **terms), *ragged]
 
 
 def everything(target):

@@ -27,10 +27,12 @@ def test_default_kernels_keep_everything_in_registers(family):
     for row in rows:
         assert row["status"] == "passed", row
         assert (row["spill_bytes"], row["private_bytes"], row["calls"]) == (0, 0, 0), row
-        assert row["registers"] == (128 if row["kernel"].endswith("small_m") else 256), row
+        is_staged = row["kernel"] == "stream_k"  # its tiles come from local memory
+        is_small = row["kernel"].endswith("small_m") or (is_staged and family != "dg2")
+        assert row["registers"] == (128 if is_small else 256), row
         assert row["instructions"] > row["loop_instructions"] > row["loop_matrix_instructions"], row
         assert row["eu_fusion"] is (True if family == "dg2" else None), row
-        if family != "dg2":
+        if family != "dg2" and not is_staged:
             assert row["block_loads"] >= 10, row
             assert row["prefetches"] >= 2, row
 

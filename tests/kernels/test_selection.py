@@ -100,7 +100,7 @@ def test_a_few_rows_get_the_small_tile():
 
 @pytest.mark.parametrize("dtype", ["bf16", "fp16", "tf32", "int8"])
 def test_a_k_beyond_checked_loads_goes_to_the_portable_kernel(dtype):
-    (choice,) = choose(Problem(64, 64, 2**25, dtype=dtype), Target(recorded("pvc")))
+    (choice,) = choose(Problem(1024, 1024, 2**25, dtype=dtype), Target(recorded("pvc")))
     assert choice.kernel.name == "pvc_portable"
 
 

@@ -2,9 +2,11 @@
 
 import ast
 
+import numpy as np
 import pytest
 from support import ROOT
 
+from jmbench.contender import as_stored
 from jmbench.problem import OPS, Problem, rules_of
 from jmbench.workloads import workload_of
 
@@ -60,3 +62,18 @@ def test_the_buffers_are_as_large_as_what_is_stored_in_them(op):
     stored = workload.stored(problem, workload.exact_operands(problem, 0))
     sizes = {name: array.nbytes for name, array in stored.items()}
     assert sizes.items() <= workload.operand_bytes(problem).items()
+
+
+def test_a_large_operand_is_stored_transposed_whatever_its_edges():
+    b = workload_of(Problem(1, 1, 1)).real_operands(Problem(1, 1031, 771, batch=2), 0).b
+    stored = as_stored(b, "t")
+    assert stored.flags.c_contiguous and stored.dtype == b.dtype
+    assert stored.tobytes() == b.swapaxes(1, 2).tobytes()
+
+
+def test_the_reference_of_a_thin_product_is_whole_and_in_order():
+    problem = Problem(2, 70_001, 512, epilogue="none")
+    operands = workload_of(problem).exact_operands(problem, 0)
+    blocks = list(workload_of(problem).reference_blocks(problem, operands, True))
+    found = np.concatenate([block.expected for block in blocks], axis=2)
+    assert np.array_equal(found, operands.a.astype("float32") @ operands.b.astype("float32"))

@@ -1,7 +1,9 @@
 """What a GEMM should give, and how far from it a right answer may be."""
 
 import math
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -23,11 +25,26 @@ WHOLE_UP_TO = 4096**3
 BLOCK_SIDE = 1024
 BLOCK_ELEMENTS = BLOCK_SIDE**2  # the most of A, B or C that is worked on at once
 ROUNDING_MARGIN = 8  # times the typical error of a sum in fp32
+MOST_THIN_ROWS, LEAST_SHARED_ELEMENTS, MOST_THREADS = 16, 32 * BLOCK_ELEMENTS, 8
 
 Indices = range | Array  # ascending
+Place = tuple[Array, Array, Array]  # matrices, rows and columns
 
 
 def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Iterator[Block]:
+    def block(piece: tuple[Place, int]) -> Block:
+        return _block(problem, operands, exact, *piece)
+
+    if problem.m > MOST_THIN_ROWS or problem.n * problem.k <= LEAST_SHARED_ELEMENTS:
+        yield from map(block, _pieces(problem))
+        return
+    # With few rows the time goes into widening B, which BLAS's own threads do not help with.
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_THREADS)) as pool:
+        yield from pool.map(block, _pieces(problem))
+
+
+def _pieces(problem: Problem) -> Iterator[tuple[Place, int]]:
+    """Each block's place, and how much of K it takes at a time."""
     least_depth = min(problem.k, BLOCK_SIDE)
     for rows, columns in _compared_rows_and_columns(problem):
         width = min(len(columns), BLOCK_ELEMENTS // max(min(len(rows), BLOCK_SIDE), least_depth))
@@ -37,13 +54,11 @@ def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Itera
         for matrices in _parts(range(problem.batch), count):
             for some_columns in _parts(columns, width):
                 for some_rows in _parts(rows, height):
-                    yield _block(
-                        problem, operands, exact, (matrices, some_rows, some_columns), depth
-                    )
+                    yield (matrices, some_rows, some_columns), depth
 
 
 def _block(
-    problem: Problem, operands: Operands, exact: bool, place: tuple[Array, Array, Array], depth: int
+    problem: Problem, operands: Operands, exact: bool, place: Place, depth: int
 ) -> Block:
     matrices, rows, columns = place
     # Sums of the exact data are exact in float32 too, and that is twice as quick.

@@ -10,7 +10,7 @@ using StreamKOf = stream_k::Gemm<stream_k::DoubleBuffered<Tiles, sizes>...>;
 
 template <class Tiles>
 using NvidiaStreamK =
-    StreamKOf<Tiles, ladder::Sizes{{128, 128, 64}, 64, 64}, ladder::Sizes{{64, 64, 64}, 32, 32},
+    StreamKOf<Tiles, ladder::Sizes{{96, 128, 64}, 48, 64}, ladder::Sizes{{64, 64, 64}, 32, 32},
               ladder::Sizes{{16, 128, 64}, 16, 32}>;
 
 // A sub-group has far fewer bytes of registers than one of NVIDIA's warps.
@@ -20,6 +20,6 @@ using IntelStreamK =
 
 template <class Tiles>
 using CdnaStreamK =
-    StreamKOf<Tiles, ladder::Sizes{{64, 64, 64}, 32, 32}, ladder::Sizes{{16, 64, 64}, 16, 32}>;
+    StreamKOf<Tiles, ladder::Sizes{{64, 64, 32}, 16, 64}, ladder::Sizes{{16, 32, 32}, 16, 32}>;
 
 }  // namespace jm::instances

@@ -70,7 +70,7 @@ class AmxMicro {
       task.a.first += task.a.step_stride;
       task.b += step.k * step.n;
       // A tile load cannot start until its register is free, so it would wait for L2 in full.
-      if (task.b_is_in_l2) prefetch_to_l1<step.k * step.n>(task.b);
+      if (task.prefetches_b) prefetch_to_l1<step.k * step.n>(task.b);
       advance(task.next_a);
       advance(task.next_b);
       meanwhile();

@@ -41,7 +41,7 @@ struct MicroTask {
   Accumulator* result;         // may be the same
   Index result_stride;
   Upcoming next_a, next_b;
-  bool b_is_in_l2;  // and not in L1 as well
+  bool prefetches_b;  // from L2 to L1, a step ahead
 };
 
 // What a micro-kernel is given to call at every step, when there is nothing else to do.

@@ -154,7 +154,7 @@ struct BlockedGemm {
               .result_stride = step.n,
               .next_a = fetches_a ? upcoming_a(next, strip, steps, panel, a_lines) : Upcoming{},
               .next_b = share_of(next_b, kPieceB, steps, strip, b_lines),
-              .b_is_in_l2 = true};
+              .prefetches_b = args.prefetch};
           if (is_last) choose_target(work, task.part, window);
           multiply(work);
           if (work.result == finished_) waiting_ = window;

@@ -98,21 +98,23 @@ Plan BlockedGemm<Micro>::plan(const Request& request) {
                         " bytes of local memory; choose a smaller wg_m, wg_n or wg_k");
   }
 
-  // What stays in L2 needs no prefetch, and is best written there too.
-  const auto unless_in_l2 = [&](const char* knob) {
-    return request.knob(knob) == kOpen ? !schedule->stays_in_l2 : request.knob(knob) == 1;
+  const auto is_on = [&](const char* knob, bool if_open) {
+    return request.knob(knob) == kOpen ? if_open : request.knob(knob) == 1;
   };
+  // What stays in L2 needs no prefetch, and is best written there too. But a matrix unit's tasks
+  // are so short that many are stolen, and their lines of C would have to be fetched from the owner.
+  const bool is_stolen = Micro::is_matrix_unit && request.device.compute_units > 1;
   const Shape block = schedule->block;
   Args args{request.gemm_args()};
   args.block = block;
   args.band = request.knob("band");
   args.split_steps = model.depth_of_a_part(schedule->splits) / step.k;
   args.in_place = schedule->in_place;
-  args.prefetch = Micro::has_prefetch && unless_in_l2("prefetch");
+  args.prefetch = Micro::has_prefetch && is_on("prefetch", !schedule->stays_in_l2);
   // With one panel there is no time to fetch A in, and the hardware follows its rows better.
   args.prefetch_a =
       problem.n > step.n && Index{block.m} * block.k * sizeof(T) <= kMostPrefetchedBytesOfA;
-  args.stream = rows_align && unless_in_l2("stream");
+  args.stream = rows_align && is_on("stream", !schedule->stays_in_l2 || is_stolen);
   args.packed_b = reinterpret_cast<const PackedB*>(request.buffers.weights.data);
   args.c_pieces = c_pieces(*schedule);
   args.local_bytes = local_bytes(*schedule);

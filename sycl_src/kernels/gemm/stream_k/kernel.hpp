@@ -60,8 +60,12 @@ struct Kernel {
     const int sharer = item.get_group(0) - args.whole_jobs, steps = schedule.steps.value();
 #pragma nounroll
     for (int turn = 0;; ++turn) {
-      const Work work =
-          sharer < 0 ? Work{sharer, 0, steps, true} : schedule.work_of<true>(sharer, turn);
+      Work work = sharer < 0 ? Work{sharer, 0, steps, true} : schedule.work_of<true>(sharer, turn);
+      // The compiler believes that only a broadcast value is the same for a whole work-group.
+      if constexpr (Config::Arch::has_eu_fusion) {
+        work.steps = sycl::group_broadcast(item.get_group(), work.steps);
+        work.is_last = sycl::group_broadcast(item.get_group(), int{work.is_last});
+      }
       const Position at = schedule.position_of(args.whole_jobs + work.job, 0);
       Stretch<Config> stretch(args, item);
       stretch.matrix = at.matrix;

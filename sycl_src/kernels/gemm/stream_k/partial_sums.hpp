@@ -16,7 +16,7 @@ class PartialSums {
 
   // A work-group has two places: for the job that it begins, and for one that others began.
   PartialSums(Plan& plan, const Request& request, Index sharers, Index sub_groups, Shape block)
-      : tickets_(take_scratch<unsigned>(plan, request, sharers * sub_groups)),
+      : tickets_(take_scratch<int>(plan, request, sharers * sub_groups)),
         sums_(take_scratch<std::uint32_t>(plan, request, 2 * sharers * block.m * block.n)) {}
 
   template <class Config, class Accumulator = AccumulatorOf<typename Config::T>>
@@ -63,12 +63,12 @@ class PartialSums {
  private:
   // Publishes the sub-group's stores, and lets the last to arrive see those of all the others. That
   // one also resets the counter, for the next launch.
-  JM_INLINE static bool arrives_last(unsigned& counter, unsigned others, sycl::sub_group group) {
+  JM_INLINE static bool arrives_last(int& counter, int others, sycl::sub_group group) {
     using sycl::memory_order, sycl::memory_scope;
     sycl::group_barrier(group);
-    unsigned ticket = 0;
+    int ticket = 0;
     if (group.get_local_linear_id() == 0) {
-      const sycl::atomic_ref<unsigned, memory_order::acq_rel, memory_scope::device,
+      const sycl::atomic_ref<int, memory_order::acq_rel, memory_scope::device,
                              sycl::access::address_space::global_space>
           tickets(counter);
       ticket = tickets.fetch_add(1);
@@ -78,7 +78,7 @@ class PartialSums {
     return sycl::group_broadcast(group, ticket) == others;
   }
 
-  unsigned* tickets_;
+  int* tickets_;
   std::uint32_t* sums_;
 };
 
