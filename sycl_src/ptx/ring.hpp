@@ -22,6 +22,7 @@ class Ring {
     });
   }
 
+  JM_INLINE int stage() const { return stage_; }
   JM_INLINE LocalAddress a() const { return first_ + stage_ * Config::stage_bytes; }
   JM_INLINE LocalAddress b() const { return a() + Config::a_bytes; }
   JM_INLINE Rows rows(int offset) const {

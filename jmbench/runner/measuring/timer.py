@@ -1,12 +1,12 @@
 """Samples contenders in alternating rounds, so that a drifting machine treats them alike."""
 
-import collections
 import contextlib
+import itertools
 import math
 import statistics
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -77,19 +77,17 @@ class Timer:
                 return
 
     def measure(self, stopwatches: Sequence[Stopwatch]) -> None:
-        order = collections.deque(
-            stopwatch for stopwatch in stopwatches if not stopwatch.is_reference
-        )
+        timed = [stopwatch for stopwatch in stopwatches if not stopwatch.is_reference]
         references = [stopwatch for stopwatch in stopwatches if stopwatch.is_reference]
-        while self.wait_for_round(self._wants_more(order)):
-            for stopwatch in (*references, *order):
+        orders = balanced_orders(len(timed))
+        while self.wait_for_round(self._wants_more(timed)):
+            for stopwatch in (*references, *(timed[index] for index in next(orders))):
                 if not stopwatch.stopped_by:
                     self._wait_for_other_pools(stopwatch)
                     watching = stopwatch.disturbance.watching
                     with watching() if stopwatch.thread_pool else contextlib.nullcontext():
                         self._take_turn(stopwatch)
-            order.rotate(-1)  # a GPU at its power limit is faster for whichever goes first
-        for stopwatch in order:
+        for stopwatch in timed:
             stopwatch.stopped_by = stopwatch.stopped_by or "interval"
 
     def wait_for_round(self, wants_more: bool) -> bool:
@@ -159,6 +157,19 @@ class Timer:
         if stopwatch.thread_pool and stopwatch.thread_pool != self._busy_pool:
             wait_for_idle_threads()
         self._busy_pool = stopwatch.thread_pool
+
+
+def balanced_orders(count: int) -> Iterator[list[int]]:
+    """A Williams design: each takes every place, and follows each of the others, equally often.
+
+    A GPU at its power limit is faster for whichever goes first, or follows one that draws less.
+    """
+    zigzag = [(place + 1) // 2 if place % 2 else -place // 2 for place in range(count)]
+    for shift in itertools.count():
+        order = [(each + shift) % count for each in zigzag]
+        yield order
+        if count % 2:
+            yield order[::-1]
 
 
 def wait_for_idle_threads() -> None:

@@ -57,9 +57,7 @@ def _pieces(problem: Problem) -> Iterator[tuple[Place, int]]:
                     yield (matrices, some_rows, some_columns), depth
 
 
-def _block(
-    problem: Problem, operands: Operands, exact: bool, place: Place, depth: int
-) -> Block:
+def _block(problem: Problem, operands: Operands, exact: bool, place: Place, depth: int) -> Block:
     matrices, rows, columns = place
     # Sums of the exact data are exact in float32 too, and that is twice as quick.
     precision = "float32" if exact and not problem.activations else "float64"

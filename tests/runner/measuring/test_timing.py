@@ -1,7 +1,9 @@
 """The stop rule, the rounds and the figures, on made-up samples and a made-up clock."""
 
+import collections
 import dataclasses
 import hashlib
+import itertools
 import threading
 import types
 
@@ -18,7 +20,7 @@ from jmbench.runner.measuring import timer as timer_module
 from jmbench.runner.measuring.figures import with_figures
 from jmbench.runner.measuring.job_timing import TimedCase, time_cases
 from jmbench.runner.measuring.statistics import StopRule, summarise
-from jmbench.runner.measuring.timer import Stopwatch, Timer
+from jmbench.runner.measuring.timer import Stopwatch, Timer, balanced_orders
 from jmbench.runner.options import Options
 
 
@@ -98,8 +100,8 @@ def test_only_intel_gpus_get_the_long_warm_up(name, ramps_up):
 def test_contenders_alternate_and_wait_for_another_librarys_threads(bench):
     ours = [bench.watch(name, 3, thread_pool="sycl") for name in "ab"]
     bench.measure([*ours, bench.watch("peer", 3, thread_pool="blas")])
-    rounds = "idle a b idle peer | idle b idle peer idle a | idle peer idle a b | a b idle peer"
-    assert bench.turns[:18] == rounds.replace("|", "").split()[:18]
+    rounds = "idle a b idle peer | idle b a | b idle peer idle a | idle peer idle b"  # no repeats
+    assert bench.turns[:17] == rounds.replace("|", "").split()
 
 
 def test_a_steady_contender_keeps_a_noisy_one_company(bench):
@@ -217,3 +219,13 @@ def test_a_busy_thread_is_seen_and_an_ended_one_is_not():
     timer_module.wait_for_idle_threads()
     assert seen
     assert not all(timer_module._other_threads_are_running() for _ in range(1000))
+
+
+@pytest.mark.parametrize("count", range(1, 8))
+def test_each_contender_takes_every_place_and_follows_every_other_equally_often(count):
+    orders = list(itertools.islice(balanced_orders(count), 2 * count))
+    assert all(sorted(order) == list(range(count)) for order in orders)
+    places = collections.Counter(pair for order in orders for pair in enumerate(order))
+    follows = collections.Counter(pair for order in orders for pair in itertools.pairwise(order))
+    assert (len(places), set(places.values())) == (count**2, {2})
+    assert len(follows) == count * (count - 1) and set(follows.values()) <= {2}

@@ -18,9 +18,9 @@ struct Choice {
   bool ragged;
   int cluster = 1;
 
-  template <class Config>
+  template <class Config,
+            class Kernel = std::conditional_t<Config::ragged, RaggedGemm<Config>, Gemm<Config>>>
   static constexpr Choice of() {
-    using Kernel = std::conditional_t<Config::ragged, RaggedGemm<Config>, Gemm<Config>>;
     return {Config::block,      Config::slices,      Config::stages, Config::local_bytes,
             Config::group_size, &jm::launch<Kernel>, Config::ragged};
   }

@@ -33,13 +33,18 @@ struct Gemm {
     return warp;
   }
 
+  // For every warp of the last warp-group.
+  JM_INLINE static void run_producer(const Args& args, int group, int warp, std::byte* local) {
+    if constexpr (Config::moves_registers) shrink_registers<Config::producer_registers>();
+    if (warp == Config::consumer_warps && elect_one()) {
+      produce<Config>(args, group, local, [](int) JM_LAMBDA { return true; });
+    }
+  }
+
   JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
     const int group = item.get_group(0), warp = start(args, item, local);
     if (warp >= Config::consumer_warps) {
-      if constexpr (Config::moves_registers) shrink_registers<Config::producer_registers>();
-      if (warp == Config::consumer_warps && elect_one()) {
-        produce<Config>(args, group, local, [](int) JM_LAMBDA { return true; });
-      }
+      run_producer(args, group, warp, local);
     } else {
       if constexpr (Config::moves_registers) grow_registers<Config::consumer_registers>();
       Consumer<Config> consumer(args, group, warp, local);
