@@ -1,12 +1,13 @@
 """Attention's NVIDIA kernels and peers, on a real card."""
 
 import contextlib
+import dataclasses
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_passes, extents, target_of
+from support import assert_passes, extents, masked_problems, target_of
 
 from jmbench.contender import Operands
 from jmbench.dtypes import rounded_to
@@ -72,6 +73,17 @@ def test_lengths_that_fill_no_tile(name, dtype, head_size, causal, length):
 )
 def test_any_problem(name, dtype, shape, batch, causal):
     problem = attention(*shape, batch=batch, dtype=dtype, causal=causal)
+    assert_passes(kernel(name, problem), problem)
+
+
+@every_version
+@settings(max_examples=25)
+@given(data=st.data())
+def test_shared_keys_under_a_mask_that_is_aligned_to_either_end(name, dtype, data):
+    problem = data.draw(
+        masked_problems(extents(400), extents(700), st.sampled_from([64, 128]), dtype)
+    )
+    problem = dataclasses.replace(problem, window=None)
     assert_passes(kernel(name, problem), problem)
 
 

@@ -50,8 +50,8 @@ struct Fused {
     const Index per_head = std::min(strips, rounds * units / problem.batch);
 
     std::byte* scratch = request.buffers.scratch.data;
-    Args args{{attention::Args::of(request),
-               nvidia::Jobs(problem.batch, strips, per_head, 2 * problem.n * Config::head_bytes)}};
+    const nvidia::Jobs jobs(problem.batch, strips, per_head, 2 * problem.n * Config::head_bytes);
+    Args args{nvidia::Args::of(request, jobs)};
     args.groups = std::min<Index>(args.jobs.count(), units);
     args.key_map = scratch;
     args.value_map = scratch + kMapBytes;
@@ -64,7 +64,7 @@ struct Fused {
               .tensor_maps = {map_of(problem, args.k, args.key_map)}};
     if constexpr (Config::is_fp8) {
       const Index panels = round_up(problem.n, Config::keys) / kRowBytes;
-      plan.scratch_bytes += problem.batch * panels * Config::transposed_panel_bytes;
+      plan.scratch_bytes += problem.b_batch * panels * Config::transposed_panel_bytes;
       plan.launches = {TransposeValues<Config::head_size>::of(args, panels, scratch + kMapsBytes)};
     } else {
       plan.tensor_maps.push_back(map_of(problem, args.v, args.value_map));
@@ -80,7 +80,7 @@ struct Fused {
     return {.target = reinterpret_cast<std::uintptr_t>(target),
             .source = reinterpret_cast<std::uintptr_t>(source),
             .element_bytes = sizeof(typename Config::T),
-            .extents = {Config::head_size, problem.n, problem.batch},
+            .extents = {Config::head_size, problem.n, problem.b_batch},
             .box = {Config::panel_columns, Config::keys, 1},
             .stride_bytes = {Config::head_bytes, problem.n * Config::head_bytes}};
   }

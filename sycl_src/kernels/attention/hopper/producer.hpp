@@ -14,15 +14,16 @@ class Producer {
   JM_INLINE void run(int group) {
     args_.for_jobs_of(group, [&](nvidia::Job job) JM_LAMBDA {
       const int steps = args_.steps_for<Config::keys>((job.first_strip + job.strips) * kStrip);
+      const int head = args_.sharing.quotient(job.head);
       prefetch_queries(job);
 #pragma nounroll
       for (int step = 0; step <= steps; ++step, ring_.advance()) {
         ring_.wait_until_freed();
         ring_.filled().arrive_expecting((step < steps ? Config::a_bytes : 0) +
                                         (step > 0 ? Config::b_bytes : 0));
-        if (step < steps) copy_panels(ring_.a(), args_.key_map, job.head, step);
+        if (step < steps) copy_panels(ring_.a(), args_.key_map, head, step);
         if (Config::is_fp8 && step == 1) StartsEarly::wait_for_launch_ahead();
-        if (step > 0) copy_values(job.head, step - 1);
+        if (step > 0) copy_values(head, step - 1);
       }
     });
   }

@@ -43,7 +43,7 @@ struct Fused {
     const Jobs jobs(problem.batch, strips, strips, 2 * problem.n * problem.k * sizeof(bf16));
     auto* order = reinterpret_cast<Order*>(request.buffers.weights.data);
     const auto disguise = static_cast<Disguise>(request.knob("disguise"));
-    const Args args{{attention::Args::of(request), jobs}, order, disguise};
+    const Args args{nvidia::Args::of(request, jobs), order, disguise};
     return {
         .blocking = {{"wg_m", Config::queries}, {"wg_n", Config::keys}},
         .weights_bytes = sizeof(Order),
@@ -59,7 +59,7 @@ struct Fused {
     const auto stage = [first = ptx::local_address(local)](unsigned step)
                            JM_LAMBDA { return first + step % 2 * Config::stage_bytes; };
     const auto start_copy = [&](int step) JM_LAMBDA {
-      const Index head = job.head * args.keys * Config::head_size;
+      const Index head = args.sharing.quotient(job.head) * args.keys * Config::head_size;
       Config::Keys::start_copy(stage(step), static_cast<const bf16*>(args.k) + head,
                                step * Config::keys, args.keys - 1, id);
       Config::Keys::start_copy(stage(step) + Config::Keys::bytes,
