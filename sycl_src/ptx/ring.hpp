@@ -34,8 +34,9 @@ class Ring {
   JM_INLINE void wait_until_freed() const { barrier(stage_, 1).wait(lap_ ^ 1); }
 
   JM_INLINE void free_previous(unsigned cluster) const {
-    barrier((stage_ ? stage_ : Config::stages) - 1, 1).arrive_in(lane() % 2, lane() < cluster);
+    barrier(previous(), 1).arrive_in(lane() % 2, lane() < cluster);
   }
+  JM_INLINE void free_previous_here(bool wanted) const { barrier(previous(), 1).arrive(wanted); }
 
   JM_INLINE void advance() {
     const bool wraps = stage_ == Config::stages - 1;
@@ -44,6 +45,8 @@ class Ring {
   }
 
  private:
+  JM_INLINE int previous() const { return (stage_ ? stage_ : Config::stages) - 1; }
+
   JM_INLINE Barrier barrier(int stage, int which) const {
     return {first_ + Config::barriers_offset + (2 * stage + which) * Barrier::kBytes};
   }

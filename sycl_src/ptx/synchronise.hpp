@@ -19,6 +19,13 @@ struct Barrier {
            "r"(bytes) : "memory");
   }
 
+  JM_INLINE void arrive(bool wanted) const {
+    JM_PTX(
+        "{ .reg .pred p; setp.ne.b32 p, %1, 0; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
+            address),
+        "r"(int(wanted)) : "memory");
+  }
+
   // Arrives, if `wanted`, at the same barrier in the cluster's work-group `rank`.
   JM_INLINE void arrive_in(int rank, bool wanted) const {
     JM_PTX(

@@ -26,6 +26,7 @@ using HopperGemm =
                    Sizes{.consumers = 1, .width = 128, .slots = 1, .held = 2, .leaves_room = true},
                    Sizes{.consumers = 1, .width = 96, .slots = 1, .held = 2, .leaves_room = true},
                    Sizes{.consumers = 1, .width = 64, .slots = 1, .slices = 2, .leaves_room = true},
+                   Sizes{.consumers = 1, .width = 64, .slots = 1, .slices = 2},
                    Sizes{.consumers = 1, .width = 40, .slots = 1, .slices = 2},
                    Sizes{.consumers = 1, .width = 32, .slots = 1, .slices = 2, .leaves_room = true},
                    Sizes{.consumers = 1, .width = 32, .slots = 1, .slices = 4},

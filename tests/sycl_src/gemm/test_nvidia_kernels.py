@@ -64,10 +64,9 @@ def test_every_hopper_block_over_several_waves(m, n, cluster):
         assert_kernel_passes("hopper", problem, card, blocking)
 
 
-@pytest.mark.parametrize("cluster", [1, 2])
-def test_joint_matrix_fed_by_tma_over_several_waves(cluster):
+def test_joint_matrix_fed_by_tma_over_several_waves():
     problem, name = Problem(2200, 5123, 330, bias=True), "hopper_joint_matrix"
-    assert_kernel_passes(name, problem, card_for(name), {"cluster": cluster})
+    assert_kernel_passes(name, problem, card_for(name))
 
 
 @pytest.mark.parametrize(("m", "n"), BLOCKS[:2])

@@ -30,7 +30,8 @@ struct Choice {
 // larger one.
 inline double cycles_of(const Choice& choice, const Request& request) {
   constexpr double kCyclesPerTurnOfTheLoop = 300, kCyclesPerRowMultiplied = 0.5;
-  constexpr double kLatencyOfMemory = 1300, kL2Bytes = 30e6;
+  // A plan cannot know whether the operands are in L2. Only small ones are not worth providing for.
+  constexpr double kLatencyOfMemory = 1300, kSmallOperandBytes = 8e6;
   constexpr double kCyclesPerOutput = 0.11, kCyclesPerColumnOfC = 4.6;
   constexpr double kCyclesBetweenBlocks = 1200, kCyclesToSetUp = 1400, kCyclesToPair = 700;
   // Sharing B in a cluster saves a little power, which counts only for waves of wide blocks.
@@ -53,7 +54,7 @@ inline double cycles_of(const Choice& choice, const Request& request) {
   const double rows_read = choice.slices * (m / kInstructionRows) * (kInstructionRows + n);
   const double step = std::max(
       {rows_filled + rows_read, kCyclesPerTurnOfTheLoop + rows_read * kCyclesPerRowMultiplied,
-       operand_bytes > kL2Bytes ? kLatencyOfMemory / (choice.stages - 1) : 0});
+       operand_bytes > kSmallOperandBytes ? kLatencyOfMemory / (choice.stages - 1) : 0});
   const bool saves_power = cluster == 2 && n > kWidestNarrowBlock && waves >= kManyWaves;
   const double multiplying = steps * step * (saves_power ? kTimeWithSharedB : 1);
   const double writing = columns * (rows * kCyclesPerOutput + kCyclesPerColumnOfC);

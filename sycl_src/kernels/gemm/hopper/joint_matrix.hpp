@@ -42,8 +42,7 @@ struct JointMatrixGemm : Gemm<Config<bf16, Sizes{.consumers = 2, .width = 256, .
 
   static KernelInfo describe() {
     KernelInfo info = describe_as<bf16, JointMatrixGemm>(
-        "hopper_joint_matrix", "joint_matrix fed by TMA and ldmatrix; persistent",
-        {{"cluster", 2, {1, 2}}});
+        "hopper_joint_matrix", "joint_matrix fed by TMA and ldmatrix; persistent", {});
     info.engine = Warps::Tiles::engine;
     info.tile = Warps::tile;
     info.sub_group_block = Warps::part;
@@ -52,20 +51,16 @@ struct JointMatrixGemm : Gemm<Config<bf16, Sizes{.consumers = 2, .width = 256, .
 
   static Plan plan(const Request& request) {
     constexpr Index kBandRows = 2048;
-    if (auto refusal = request.refuse_unless_among("cluster", {1, 2})) return *refusal;
     const Problem& problem = request.problem;
-    Choice choice = Choice::of<Config, JointMatrixGemm>();
-    choice.cluster = request.knob("cluster");
-    const Index rows = block.m * choice.cluster;
-    const Index down = ceil_div(problem.m, rows), across = ceil_div(problem.n, block.n);
+    const Index down = ceil_div(problem.m, block.m), across = ceil_div(problem.n, block.n);
     if (auto refusal = refuse_unless_plannable(request, double(problem.batch) * down * across)) {
       return *refusal;
     }
     Args args{request.gemm_args()};
-    args.schedule =
-        Schedule(problem.batch, down, across, ceil_div(problem.k, block.k),
-                 std::min(down, kBandRows / rows), choice.cluster, request.device.compute_units);
-    return complete<bf16>({.blocking = {{"cluster", choice.cluster}}}, args, request, choice);
+    args.schedule = Schedule(problem.batch, down, across, ceil_div(problem.k, block.k),
+                             std::min(down, kBandRows / block.m), 1, request.device.compute_units);
+    return complete<bf16>({.blocking = {{"wg_m", block.m}, {"wg_n", block.n}}}, args, request,
+                          Choice::of<Config, JointMatrixGemm>());
   }
 
   JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
@@ -78,7 +73,7 @@ struct JointMatrixGemm : Gemm<Config<bf16, Sizes{.consumers = 2, .width = 256, .
 #pragma nounroll
     for (int turn = 0;; ++turn) {
       const Work work = schedule.work_of<false>(group, turn);
-      const Position at = schedule.position_of(work.job, schedule.rank_of(group));
+      const Position at = schedule.position_of(work.job, 0);
       ladder::BlockOfC<Warps> place(args, item);
       place.matrix = at.matrix;
       place.top = at.down * block.m;
@@ -100,7 +95,7 @@ struct JointMatrixGemm : Gemm<Config<bf16, Sizes{.consumers = 2, .width = 256, .
           acc.add_product(operands[depth % 2]);
         });
         sync_warp();
-        ring.free_previous(schedule.cluster);
+        ring.free_previous_here(lane() == 0);
       }
       acc.store({args, place, item, local + Config::slots_offset});
       if (work.is_last) return;
