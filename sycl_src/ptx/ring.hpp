@@ -14,11 +14,11 @@ class Ring {
  public:
   JM_INLINE explicit Ring(std::byte* local) : first_(ptx::local_address(local)) {}
 
-  // `storing_warps` help TMA to fill each stage.
-  JM_INLINE void create_barriers(int cluster, int storing_warps = 0) const {
+  // Each consumer warp frees a stage with that many arrivals. `storing_warps` help TMA to fill it.
+  JM_INLINE void create_barriers(int arrivals_per_warp, int storing_warps = 0) const {
     unrolled<Config::stages>([&](int stage) JM_LAMBDA {
       barrier(stage, 0).create(1 + storing_warps);
-      barrier(stage, 1).create(Config::consumer_warps * cluster);
+      barrier(stage, 1).create(Config::consumer_warps * arrivals_per_warp);
     });
   }
 
@@ -36,7 +36,8 @@ class Ring {
   JM_INLINE void free_previous(unsigned cluster) const {
     barrier(previous(), 1).arrive_in(lane() % 2, lane() < cluster);
   }
-  JM_INLINE void free_previous_here(bool wanted) const { barrier(previous(), 1).arrive(wanted); }
+  // For lanes that have read the stage themselves. Racecheck does not let one speak for its warp.
+  JM_INLINE void free_previous_by_lane() const { barrier(previous(), 1).arrive(); }
 
   JM_INLINE void advance() {
     const bool wraps = stage_ == Config::stages - 1;

@@ -19,11 +19,8 @@ struct Barrier {
            "r"(bytes) : "memory");
   }
 
-  JM_INLINE void arrive(bool wanted) const {
-    JM_PTX(
-        "{ .reg .pred p; setp.ne.b32 p, %1, 0; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
-            address),
-        "r"(int(wanted)) : "memory");
+  JM_INLINE void arrive() const {
+    JM_PTX("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
   }
 
   // Arrives, if `wanted`, at the same barrier in the cluster's work-group `rank`.

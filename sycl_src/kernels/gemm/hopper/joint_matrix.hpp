@@ -64,7 +64,7 @@ struct JointMatrixGemm : Gemm<Config<bf16, Sizes{.consumers = 2, .width = 256, .
   }
 
   JM_INLINE static void run(const Args& args, Item item, std::byte* local) {
-    const int group = item.get_group(0), warp = start(args, item, local);
+    const int group = item.get_group(0), warp = start(args, item, local, kWarp);
     if (warp >= Config::consumer_warps) return run_producer(args, group, warp, local);
     grow_registers<Config::consumer_registers>();
     const Warps::Tiles tiles(item, args.watch);
@@ -94,8 +94,7 @@ struct JointMatrixGemm : Gemm<Config<bf16, Sizes{.consumers = 2, .width = 256, .
           if (next > 0 || left > 1) load(next);
           acc.add_product(operands[depth % 2]);
         });
-        sync_warp();
-        ring.free_previous_here(lane() == 0);
+        ring.free_previous_by_lane();
       }
       acc.store({args, place, item, local + Config::slots_offset});
       if (work.is_last) return;

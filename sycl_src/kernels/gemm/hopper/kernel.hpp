@@ -22,12 +22,14 @@ struct Gemm {
   static constexpr auto properties =
       syclex::properties{syclex::max_linear_work_group_size<Config::group_size>};
 
-  // Returns the number of the calling warp.
-  JM_INLINE static int start(const Args& args, Item item, std::byte* local) {
+  // Returns the number of the calling warp. Of each consumer warp, `freeing_lanes` free a stage.
+  JM_INLINE static int start(const Args& args, Item item, std::byte* local, int freeing_lanes = 1) {
     const int id = item.get_local_id(0), warp = uniform(id / kWarp);
     if (id == Config::consumer_warps * kWarp) prefetch_tensor_map(args.a_map);
     constexpr int kStoringWarps = Config::decoders ? kWarpGroup / kWarp : 0;
-    if (id == 0) Ring<Config>(local).create_barriers(args.schedule.cluster, kStoringWarps);
+    if (id == 0) {
+      Ring<Config>(local).create_barriers(args.schedule.cluster * freeing_lanes, kStoringWarps);
+    }
     publish_barriers();
     StartsEarly::wait_for_launch_ahead();
     return warp;
