@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from jmbench.problem import shape_of
+from jmbench.problem_files.model.decoder import OUTPUT
 from jmbench.record import FAULTS, Record, Run
 from jmbench.reports.cases import device_of, has_real_time, is_peer, peer_ratios, status_of, time_ms
 from jmbench.reports.footnotes import footnotes_of
@@ -36,14 +37,15 @@ def model_sheets(runs: Sequence[Run]) -> list[Sheet]:
         passes: dict[object, dict[object, list[Record]]] = defaultdict(lambda: defaultdict(list))
         for record in run.results:
             passes[record.device_id, record.cache, record.tokens][record.problem_id].append(record)
-        sheets += [_sheet(list(operations.values()), ratios) for operations in passes.values()]
+        is_shard = "shard" in run.environment.options
+        sheets += [_sheet(list(each.values()), ratios, is_shard) for each in passes.values()]
     if sheets:
         notes = [*sheets[-1].footnotes, Footnote(ONLY_MATRICES), *footnotes_of(runs)]
         sheets[-1] = dataclasses.replace(sheets[-1], footnotes=notes)
     return sheets
 
 
-def _sheet(operations: list[list[Record]], ratios: dict[str, float]) -> Sheet:
+def _sheet(operations: list[list[Record]], ratios: dict[str, float], is_shard: bool) -> Sheet:
     ours = [_fastest(r for r in cases if not is_peer(r)) or cases[0] for cases in operations]
     peers = [_fastest(filter(is_peer, cases)) for cases in operations]
     total = sum(map(_ms, ours))
@@ -70,11 +72,15 @@ def _sheet(operations: list[list[Record]], ratios: dict[str, float]) -> Sheet:
         f"{'decode' if first.tokens == 1 else 'prefill'} of {counted(first.tokens or 0, 'token')}"
     )
     heading = f"{phase.capitalize()}, {device_of(first)}, {first.cache} cache"
-    totals = [Footnote(_total(phase, ours, peers))] if total else []
+    totals = [Footnote(_total(phase, ours, peers, is_shard))] if total else []
     return Sheet(heading, without_empty(columns), NUMERIC, totals, OPTIONAL)
 
 
-def _total(phase: str, ours: list[Record], peers: list[Record | None]) -> str:
+def _total(phase: str, ours: list[Record], peers: list[Record | None], is_shard: bool) -> str:
+    if is_shard:
+        return f"No total for {phase}: a shard has only some of the operations."
+    if ours[-1].name != OUTPUT:
+        return f"No total for {phase}: the run stopped before its last operation; see --resume."
     total = sum(map(_ms, ours))
     if missing := [record.name or "" for record in ours if not _ms(record)]:
         return f"No total for {phase}: {figure(total)} ms leaves out {some_of(missing)}."

@@ -51,7 +51,8 @@ def test_inspect_fits(on_terminal):
 def test_a_models_report_fits(on_terminal, tmp_path):
     terms = {"name": "ffn_down_exps", "count": 32, "tokens": 512, "size": 14336, "gbps": 12.3}
     cases = record(kernel="grouped_avx512_bf16", **terms), record(engine="peer", **terms)
-    save_run(run(*cases), tmp_path / "model.json")
+    last = record(**terms | {"name": "output", "count": 1})
+    save_run(run(*cases, last), tmp_path / "model.json")
     assert "Total for prefill of 512 tokens" in on_terminal("report", tmp_path / "model.json")
 
 

@@ -186,3 +186,19 @@ def test_the_report_adds_up(config, tmp_path):
     stated = float(done.stdout.split("Total for decode of 1 token: ")[1].split()[0])
     assert stated == pytest.approx(total.sum(), rel=1e-3)
     assert "matrix operations only" in done.stdout
+
+
+def test_a_part_of_a_pass_has_no_total(config, tmp_path):
+    options = ["--tokens=1,2", "--context=64", "--device=cpu", "--iterations=2", "--no-peak"]
+    # This shard has the last operation of one of the passes.
+    shard = run_cli("model", config(TINY), *options, "--shard=2/2", "--no-save").stdout
+    assert shard.count("a shard has only some") == 2 and "tokens/s" not in shard
+
+    path = tmp_path / "model.json"
+    run_cli("model", config(TINY), *options, "--json", path)
+    saved = json.loads(path.read_text())
+    saved["results"] = saved["results"][:-3]
+    path.write_text(json.dumps(saved))
+    stopped = run_cli("report", path).stdout
+    assert "Total for decode of 1 token" in stopped
+    assert "No total for prefill of 2 tokens: the run stopped" in stopped
