@@ -20,7 +20,9 @@ def on_terminal(capsys, monkeypatch):
         monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
         cli.main([*map(str, words)], standalone_mode=False)
         lines = capsys.readouterr().out.splitlines()
-        assert lines and not [line for line in lines if len(line) > 80]
+        too_long = [line for line in lines if len(line) > 80]
+        # A command is left whole, so that it can be copied.
+        assert lines and not [line for line in too_long if not line.startswith("  reproduce: ")]
         return "\n".join(lines)
 
     return shown
@@ -35,7 +37,7 @@ def on_terminal(capsys, monkeypatch):
         ["peers"],
         ["conform", "--emulate", "pvc", "--list", "--only", "fill/*"],
         ["compare", FILES[0], FILES[0]],
-        *(["report", path] for path in FILES[::4]),
+        *(["report", path] for path in FILES),
     ],
     ids=lambda words: words[0],
 )
