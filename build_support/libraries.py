@@ -26,8 +26,9 @@ from jmbench.toolchain.units import includes, target_tiles  # noqa: E402
 
 SOURCES = ROOT / "sycl_src"
 SPIRV = "spirv"
-# The libraries for CPUs, and the flag in /proc/cpuinfo that each needs. GPUs use `simd` too.
-CPU_FLAGS = {"simd": "sse2", "simd_avx512_bf16": "avx512_bf16", "amx": "amx_tile"}
+# The libraries for CPUs, and the flag in /proc/cpuinfo that each needs. GPUs use `simd` too, and
+# the description of a CPU tries a kernel of `simd_avx512_bf16`.
+CPU_FLAGS = {"simd": "sse2", "simd_avx512_bf16": "sse2", "amx": "amx_tile"}
 
 
 @dataclass(frozen=True)

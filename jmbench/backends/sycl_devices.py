@@ -5,7 +5,7 @@ import os
 import warnings
 from typing import Any
 
-from jmbench.backends import host, native, runtime
+from jmbench.backends import bf16_trial, host, native, runtime
 from jmbench.backends.device import Combination, Device
 from jmbench.backends.recordings import recorded_device
 
@@ -50,10 +50,18 @@ def _describe(device: Any) -> Device:
         max_allocation_bytes=device.max_mem_alloc_size,
         cache_bytes=cache_bytes,
         sub_group_sizes=tuple(device.sub_group_sizes),
-        vector_units=host.vector_units() if device.is_cpu else (),
+        vector_units=_vector_units(device, has_amx=bool(combinations)) if device.is_cpu else (),
         launches_directly=launches_directly,
         details={} if device.is_cpu else _gpu_details(device, queue),
     )
+
+
+def _vector_units(device: Any, has_amx: bool) -> tuple[str, ...]:
+    units = host.vector_units()
+    # A driver that compiles for AMX has the dot product too.
+    if "avx512_bf16" in units and not has_amx and bf16_trial.driver_refuses(device):
+        return tuple(unit for unit in units if unit != "avx512_bf16")
+    return units
 
 
 def _gpu_details(device: Any, queue: Any) -> dict[str, Any]:

@@ -6,18 +6,11 @@ from pathlib import Path
 
 from jmbench.kernels.building import build, include_dir
 from jmbench.kernels.catalogue import DeferredLibrary, Recipe, all_kernels, deferred_libraries
-from jmbench.kernels.target import Target
 from jmbench.toolchain.downloads import announce
 from jmbench.toolchain.progress import ticking
 
 # As cmake/kernel_library.cmake has them.
 FLAGS = ("-DNDEBUG", "-Xarch_host", "-O1", "-s")
-
-
-def require_kernels_for(target: Target) -> None:
-    require_kernels(target.family, bool(target.emulate))
-    if "avx512_bf16" in target.device.vector_units:  # the CPU that ran `make` may have lacked it
-        require_kernels("simd", emulated=False)
 
 
 @functools.cache

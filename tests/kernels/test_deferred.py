@@ -22,8 +22,8 @@ def built_at_first(*cpu_flags):
 def test_only_what_this_cpu_runs_is_built_at_first(monkeypatch):
     for variable in ("JMBENCH_FAMILIES", "JMBENCH_KERNELS"):
         monkeypatch.delenv(variable, raising=False)
-    assert built_at_first() == {"simd"}
-    assert built_at_first("amx_tile", "avx512_bf16") == {"simd", "simd_avx512_bf16", "amx"}
+    assert built_at_first() == {"simd", "simd_avx512_bf16"}
+    assert built_at_first("amx_tile") == {"simd", "simd_avx512_bf16", "amx"}
     monkeypatch.setenv("JMBENCH_FAMILIES", "pvc")
     assert "pvc" in built_at_first()
 

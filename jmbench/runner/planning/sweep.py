@@ -16,7 +16,7 @@ from jmbench.kernels.custom import (
     target_for_file,
     with_sub_group_block,
 )
-from jmbench.kernels.deferred import require_kernels_for
+from jmbench.kernels.deferred import require_kernels
 from jmbench.kernels.planning import Choice, sizing
 from jmbench.kernels.selection import choose
 from jmbench.kernels.target import Target
@@ -82,7 +82,7 @@ def find_targets(options: Options) -> list[Target]:
     for target in targets:
         # On hardware, a user's kernel needs ours too, for they measure the peak.
         if options.kernel or not (options.kernel_file and target.emulate):
-            require_kernels_for(target)
+            require_kernels(target.family, bool(target.emulate))
     return targets
 
 

@@ -15,7 +15,7 @@ from jmbench.workloads import workload_of
 
 no_avx512 = pytest.mark.skipif("avx512" not in host.vector_units(), reason="needs AVX-512")
 no_dot_product = pytest.mark.skipif(
-    "avx512_bf16" not in host.vector_units(), reason="needs AVX512-BF16"
+    "avx512_bf16" not in target_of().device.vector_units, reason="needs AVX512-BF16"
 )
 real_amx = pytest.mark.hardware("amx")
 AMX = ("amx_blocked", "amx_skinny")

@@ -16,7 +16,6 @@ from support import (
     twins,
 )
 
-from jmbench.backends import host
 from jmbench.dtypes import WEIGHT_BLOCKS
 from jmbench.kernels.planning import plan
 from jmbench.kernels.selection import choose
@@ -24,7 +23,7 @@ from jmbench.peers import all_peers
 from jmbench.problem import Problem
 
 KERNELS = [
-    *((f"grouped_{unit}", "cpu", None) for unit in host.vector_units()),
+    *((f"grouped_{unit}", "cpu", None) for unit in target_of().device.vector_units),
     *((k.name, "cpu", k.family) for k in twins("grouped_gemm", ("amx", *GPU_FAMILIES), True)),
     pytest.param("grouped_amx", "cpu", None, marks=pytest.mark.hardware("amx")),
     pytest.param("grouped", "cuda:0", None, marks=pytest.mark.hardware("nvidia")),
