@@ -55,3 +55,11 @@ def test_a_is_packed_when_tiles_cannot_read_it(problem):
     assert plan_of(problem).blocking["in_place"] == 0
     assert plan_of(problem, preferred={"in_place": 1}).blocking["in_place"] == 0
     assert "choose in_place=0" in plan_of(problem, in_place=1).refusal
+
+
+@pytest.mark.parametrize(("rows", "prefetches"), [(6, 0), (48, 0), (96, 1), (192, 1)])
+def test_the_vector_unit_prefetches_only_for_a_tall_block(rows, prefetches):
+    problem, target = Problem(4096, 4096, 4096), target_of("cpu")
+    choice = Choice(kernel_named("simd_avx2", target), fixed={"wg_m": rows})
+    assert plan(choice, problem, target).blocking["prefetch"] == prefetches
+    assert plan_of(problem, wg_m=32).blocking["prefetch"] == 1
