@@ -58,14 +58,16 @@ def _remarks(records: list[Record]) -> Iterator[Footnote]:
             cases["Note on", record.note].append(record)
         if (record.peak_fraction or 0) > 1:  # the first release kept such a share
             cases["Note on", OVER_PEAK].append(record)
+        if record.status == Status.SKIPPED and record.reason != ONLY_LISTED:
+            cases["Skipped", record.reason or NO_REASON].append(record)
+        if record.engine == Engine.EMULATED:
+            continue  # the rest are about a time, and it shows none
         if record.clock == "host" and not is_peer(record):
             cases["Note on", "timed by the host's clock, as the device's failed"].append(record)
         if record.disturbed_by:
             cases["Disturbed", f"{record.disturbed_by} kept a thread off its core"].append(record)
         if record.throttling:
             cases["Throttled", record.throttling].append(record)
-        if record.status == Status.SKIPPED and record.reason != ONLY_LISTED:
-            cases["Skipped", record.reason or NO_REASON].append(record)
     for (kind, remark), sharing in cases.items():
         kernels = {record.kernel for record in sharing}
         if len(sharing) > 1 and len(kernels) == 1 and None not in kernels:

@@ -149,6 +149,7 @@ def test_vs_peer_comes_from_paired_rounds_and_has_an_interval():
         ({"samples_ms": [1.0], "ci_low_ms": 1.0, "ci_high_ms": 1.0}, "1.000", "±"),
         ({"bound_by": "launch"}, "launch: an empty launch", "Disturbed"),
         ({"disturbed_by": "the hypervisor"}, "the hypervisor kept a thread off", "clock"),
+        ({"disturbed_by": "a quota", "engine": "emulated"}, "no speed is shown", "Disturbed"),
         ({"clock": "device", "round_clock": "host"}, "host's clock on both sides", "failed"),
         ({"clock": "host", "round_clock": "host"}, "as the device's failed", "both sides"),
     ],
