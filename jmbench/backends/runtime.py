@@ -87,6 +87,16 @@ def mismatch(cause: str) -> UnavailableError:
     )
 
 
+def segfault_hints() -> list[str]:
+    """Faults of the runtime itself that the kernel would be blamed for."""
+    if os.environ.get("SYCL_CACHE_PERSISTENT") != "1":
+        return []
+    return [  # intel/llvm pull request 23200 mends it
+        "with SYCL_CACHE_PERSISTENT=1, runtime 2025.3 crashes on any kernel that converts a "
+        "bfloat16; try without that variable"
+    ]
+
+
 def _packaged_libraries() -> Path:
     """Where pip put Intel's runtime, which is not under sys.prefix after `pip install --user`."""
     try:

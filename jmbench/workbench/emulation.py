@@ -1,11 +1,13 @@
 """Builds a whole SYCL program against joint_matrix in software, and runs it on the CPU."""
 
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from jmbench.backends.runtime import segfault_hints
 from jmbench.errors import InputError
 from jmbench.kernels import building
 from jmbench.kernels.isolation import run_compiler
@@ -33,5 +35,6 @@ def run_program(family: str, source: Path, flags: Sequence[str]) -> int:
             raise InputError("with those flags the compiler makes no program")
         status = subprocess.run([program], env=os.environ | building.program_variables()).returncode
     if status < 0:
-        announce(f"the program was ended by signal {-status}")
+        hints = segfault_hints() if status == -signal.SIGSEGV else []
+        announce("; ".join([f"the program was ended by signal {-status}", *hints]))
     return status if status >= 0 else SIGNALLED - status

@@ -8,7 +8,7 @@ MOST_LINES = 12
 LONGEST_LINE = 2000
 # How the lines of faulthandler's report begin. Python's stack says nothing about a kernel.
 REPORT_HEAD = "Fatal Python error:"
-REPORT_NOISE = ("Extension modules:", '  File "')
+REPORT_NOISE = ("Extension modules:", "Stack (most recent call first):", '  File "')
 
 
 def last_words(output: IO[bytes]) -> list[str]:

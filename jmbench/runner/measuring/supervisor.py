@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from jmbench.backends.runtime import segfault_hints
 from jmbench.record import FAULTS, SUCCESSES, Record, Status
 from jmbench.runner.case import Case, Job, JobOf, SomeCase
 from jmbench.runner.measuring.crash_report import last_words
@@ -73,7 +74,8 @@ class _Worker:
             status, cause = Status.TIMEOUT, f"no answer for {limit:g} s"
         except (EOFError, OSError):
             status, cause = Status.CRASHED, self._cause_of_death()
-        reason = "\n".join([cause, *last_words(self._output)])
+        hints = segfault_hints() if self._process.returncode == -signal.SIGSEGV else []
+        reason = "\n".join([cause, *hints, *last_words(self._output)])
         self.stop()
         if probe and not cause.startswith(STOPPED):
             self.lost_probe = probe

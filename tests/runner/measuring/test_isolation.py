@@ -82,7 +82,9 @@ def by_status(tmp_path):
     return sorted(load_run(tmp_path / "run.json").results, key=lambda record: record.status)
 
 
-def test_a_segfault_marks_one_case_and_the_other_runs_again(start, tmp_path):
+def test_a_segfault_marks_one_case_and_the_other_runs_again(start, tmp_path, monkeypatch):
+    monkeypatch.setenv("SYCL_CACHE_PERSISTENT", "1")
+    monkeypatch.setenv("SYCL_CACHE_DIR", str(tmp_path / "cache"))
     run = start(*BUSY)
     worker_of(run).send_signal(signal.SIGSEGV)
     table, _ = run.communicate()
@@ -91,6 +93,7 @@ def test_a_segfault_marks_one_case_and_the_other_runs_again(start, tmp_path):
     assert crashed.ms_per_iteration is None
     assert crashed.reason.splitlines()[0] == "the worker was killed by SIGSEGV"
     assert "Segmentation fault" in crashed.reason  # the head of the crash report
+    assert "with SYCL_CACHE_PERSISTENT=1" in crashed.reason and "Stack" not in crashed.reason
     assert crashed.reproduce in table
 
     again = run_cli(*crashed.reproduce.replace("'", "").split()[1:], "--check-only", "--json", "-")
