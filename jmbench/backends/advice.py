@@ -1,5 +1,6 @@
-"""What a user should know about a GPU before relying on it, or on its absence."""
+"""What a user should know about a device before relying on it, or on its absence."""
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -31,6 +32,12 @@ def why_no_tiles(device: Device) -> str:
     if device.kind == "gpu" and device.architecture == "unknown":
         return f"it is newer than this SYCL runtime, which reports no tiles; try {NEWER_RUNTIME}"
     return "it reports no matrix hardware"
+
+
+def selector_hint() -> str:
+    """Ends a sentence about a missing device. People with an Intel GPU often hide their CPU."""
+    selector = os.environ.get("ONEAPI_DEVICE_SELECTOR")
+    return f" (SYCL lists only what ONEAPI_DEVICE_SELECTOR={selector} allows)" if selector else ""
 
 
 def cards_without_driver() -> list[str]:

@@ -35,7 +35,8 @@ def find_devices(selector: str | None) -> list[Device]:
     if not found:
         present = ", ".join(device.label for device in all_devices()) or "none"
         what = f"matches {selector!r}" if selector else "was found"
-        raise UnavailableError(f"no device {what}; this machine has: {present}")
+        hint = advice.selector_hint()
+        raise UnavailableError(f"no device {what}; this machine has: {present}{hint}")
     return found
 
 

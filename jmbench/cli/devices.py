@@ -37,4 +37,4 @@ def command(json: str | None) -> None:
             lines.append(f"  family {row['family']}; tiles, as MxNxK:")
             lines += [f"    {types:<32}{'  '.join(each)}" for types, each in shapes.items()]
         lines += [f"  {remark}" for remark in row["remarks"]]
-    emit(fitted("\n".join(lines)) or "No devices.")
+    emit(fitted("\n".join(lines) or f"No devices{advice.selector_hint()}."))

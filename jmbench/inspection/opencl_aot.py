@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from jmbench.backends import runtime
+from jmbench.backends import advice, runtime
 from jmbench.backends.installed import build_info
 from jmbench.errors import UnavailableError
 from jmbench.inspection.back_end import BuildError, Compiled, Counts, run_tool
@@ -74,7 +74,8 @@ def open_back_end(family: str) -> OpenclAot:
     # The driver that a run would use, with its libraries, which the loader finds by folder.
     cpus = runtime.dpctl().get_devices(backend="opencl", device_type="cpu")
     if not cpus:
-        raise UnavailableError("amx needs Intel's CPU driver: pip install intel-opencl-rt")
+        remedy = advice.selector_hint() or ": pip install intel-opencl-rt"
+        raise UnavailableError(f"amx needs Intel's CPU driver{remedy}")
     drivers = filter(None, os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep))
     folders = [*(str(Path(driver).parent) for driver in drivers), os.environ.get("LD_LIBRARY_PATH")]
     environment = {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}

@@ -107,6 +107,14 @@ def test_a_refusal_is_one_line(arguments, status, cause, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("arguments", ["--device cpu", "--emulate pvc"])
+def test_a_hidden_cpu_is_put_down_to_the_selector(arguments):
+    selector = {"ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}
+    result = run_cli(*arguments.split(), env=os.environ | selector)
+    assert result.returncode == 3
+    assert "only what ONEAPI_DEVICE_SELECTOR=level_zero:gpu allows" in result.stderr
+
+
 def test_lists_multiply_out_and_a_range_includes_its_end():
     rows = listed("--size", "16:48:16", "--epilogue", "GELU, none", "--blocking", "wg_k=32,64")
     assert len({row["case_id"] for row in rows}) == len(rows) == 12
