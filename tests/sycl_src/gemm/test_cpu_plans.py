@@ -63,3 +63,11 @@ def test_the_vector_unit_prefetches_only_for_a_tall_block(rows, prefetches):
     choice = Choice(kernel_named("simd_avx2", target), fixed={"wg_m": rows})
     assert plan(choice, problem, target).blocking["prefetch"] == prefetches
     assert plan_of(problem, wg_m=32).blocking["prefetch"] == 1
+
+
+def test_the_vector_unit_shares_a_panel_among_strips_when_k_is_short():
+    cpu = target_of("cpu")
+    target = Target(dataclasses.replace(cpu.device, compute_units=2))
+    kernel = kernel_named("simd_avx2", cpu)
+    chosen = plan(Choice(kernel), Problem(3696, 1952, 48), target)
+    assert chosen.blocking["wg_m"] > kernel.sub_group_block[0]

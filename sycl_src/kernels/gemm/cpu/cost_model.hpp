@@ -33,8 +33,8 @@ class CostModel {
   static constexpr double kCyclesPerTask = 600, kCyclesPerLaunch = 60e3;
   // Threads never run alike, so the last of them ends about this many tasks late.
   static constexpr double kTailTasks = 0.75;
-  // What a step costs more with A in place, and less with its strip of A in L1.
-  static constexpr double kInPlace = 0.06, kInL1 = 0.1;
+  // What a step of tiles costs more with A in place, and less with its strip of A in L1.
+  static constexpr double kInPlace = 0.06, kInL1 = Micro::is_matrix_unit ? 0.1 : 0;
   // Parts of rows that lie a multiple of this apart fall into few of L2's sets.
   static constexpr Index kAliasingBytes = 4096;
   static constexpr double kEnoughTasks = 4;  // for each thread
