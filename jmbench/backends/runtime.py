@@ -11,6 +11,7 @@ import importlib.metadata
 import os
 import re
 import shlex
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -87,9 +88,9 @@ def mismatch(cause: str) -> UnavailableError:
     )
 
 
-def segfault_hints() -> list[str]:
+def segfault_hints(returncode: int | None) -> list[str]:
     """Faults of the runtime itself that the kernel would be blamed for."""
-    if os.environ.get("SYCL_CACHE_PERSISTENT") != "1":
+    if returncode != -signal.SIGSEGV or os.environ.get("SYCL_CACHE_PERSISTENT") != "1":
         return []
     return [  # intel/llvm pull request 23200 mends it
         "with SYCL_CACHE_PERSISTENT=1, runtime 2025.3 crashes on any kernel that converts a "

@@ -1,7 +1,6 @@
 """Builds a whole SYCL program against joint_matrix in software, and runs it on the CPU."""
 
 import os
-import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -35,6 +34,5 @@ def run_program(family: str, source: Path, flags: Sequence[str]) -> int:
             raise InputError("with those flags the compiler makes no program")
         status = subprocess.run([program], env=os.environ | building.program_variables()).returncode
     if status < 0:
-        hints = segfault_hints() if status == -signal.SIGSEGV else []
-        announce("; ".join([f"the program was ended by signal {-status}", *hints]))
+        announce("; ".join([f"the program was ended by signal {-status}", *segfault_hints(status)]))
     return status if status >= 0 else SIGNALLED - status

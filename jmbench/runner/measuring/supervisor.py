@@ -74,7 +74,7 @@ class _Worker:
             status, cause = Status.TIMEOUT, f"no answer for {limit:g} s"
         except (EOFError, OSError):
             status, cause = Status.CRASHED, self._cause_of_death()
-        hints = segfault_hints() if self._process.returncode == -signal.SIGSEGV else []
+        hints = segfault_hints(self._process.returncode)
         reason = "\n".join([cause, *hints, *last_words(self._output)])
         self.stop()
         if probe and not cause.startswith(STOPPED):
