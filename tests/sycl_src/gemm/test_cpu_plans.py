@@ -57,9 +57,11 @@ def test_a_is_packed_when_tiles_cannot_read_it(problem):
     assert "choose in_place=0" in plan_of(problem, in_place=1).refusal
 
 
-@pytest.mark.parametrize(("rows", "prefetches"), [(6, 0), (48, 0), (96, 1), (192, 1)])
-def test_the_vector_unit_prefetches_only_for_a_tall_block(rows, prefetches):
-    problem, target = Problem(4096, 4096, 4096), target_of("cpu")
+@pytest.mark.parametrize(
+    ("rows", "k", "prefetches"), [(6, 4096, 0), (18, 4096, 0), (24, 4096, 1), (192, 16, 0)]
+)
+def test_the_vector_unit_prefetches_only_a_large_b_for_a_tall_block(rows, k, prefetches):
+    problem, target = Problem(4096, 4096, k), target_of("cpu")
     choice = Choice(kernel_named("simd_avx2", target), fixed={"wg_m": rows})
     assert plan(choice, problem, target).blocking["prefetch"] == prefetches
     assert plan_of(problem, wg_m=32).blocking["prefetch"] == 1

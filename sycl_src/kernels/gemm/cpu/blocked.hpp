@@ -54,7 +54,7 @@ struct BlockedGemm {
       const bool looks_ahead = args.prefetch && next >= 0;
       thread.compute(task_at(args, task), looks_ahead ? task_at(args, next) : Task{});
     });
-    thread.finish_rows(step.m);
+    if constexpr (Micro::is_matrix_unit) thread.finish_rows(step.m);
   }
 
  private:
@@ -157,8 +157,7 @@ struct BlockedGemm {
               .prefetches_b = args.prefetch};
           if (is_last) choose_target(work, task.part, window);
           multiply(work);
-          if (work.result == finished_) waiting_ = window;
-          if constexpr (!Micro::is_matrix_unit) finish_rows(step.m);
+          if (work.result == finished_) deliver(window);
         }
       }
     }
@@ -185,6 +184,18 @@ struct BlockedGemm {
         micro_.multiply(work, [&]() JM_LAMBDA { finish_rows(rows_per_step); });
       } else {
         micro_.multiply(work);
+      }
+    }
+
+    // With a short K, the tests for an edge would take a twentieth of the vector unit's time.
+    JM_INLINE void deliver(Window window) {
+      if constexpr (Micro::is_matrix_unit) {
+        waiting_ = window;
+      } else if (window.rows == step.m && window.columns == step.n) {
+        const Window whole{window.matrix, window.row, window.column, step.m, step.n};
+        finish<T, step>(finished_, args_, whole, args_.stream);
+      } else {
+        finish<T, step>(finished_, args_, window, args_.stream);
       }
     }
 

@@ -68,8 +68,8 @@ template <class Micro>
 Plan BlockedGemm<Micro>::plan(const Request& request) {
   // Prefetching more of A than this would push out the block that is in use.
   constexpr Index kMostPrefetchedBytesOfA = 256 << 10;
-  // The vector unit waits for its prefetches, which pays only if many strips share each panel.
-  constexpr Index kLeastStripsToPrefetch = Micro::is_matrix_unit ? 1 : 16;
+  // The vector unit waits for its prefetches, which pays only if several strips share each panel.
+  constexpr Index kLeastStripsToPrefetch = 4;
   const Problem& problem = request.problem;
   const Index out_bytes =
       problem.out_type == type_of<Accumulator> ? sizeof(Accumulator) : sizeof(T);
@@ -112,8 +112,9 @@ Plan BlockedGemm<Micro>::plan(const Request& request) {
   args.band = request.knob("band");
   args.split_steps = model.depth_of_a_part(schedule->splits) / step.k;
   args.in_place = schedule->in_place;
-  const bool is_tall = block.m >= kLeastStripsToPrefetch * step.m;
-  args.prefetch = Micro::has_prefetch && is_on("prefetch", is_tall && !schedule->stays_in_l2);
+  const bool pays = Micro::is_matrix_unit ||
+                    (block.m >= kLeastStripsToPrefetch * step.m && !schedule->b_stays_in_l2);
+  args.prefetch = Micro::has_prefetch && is_on("prefetch", pays && !schedule->stays_in_l2);
   // With one panel there is no time to fetch A in, and the hardware follows its rows better.
   args.prefetch_a =
       problem.n > step.n && Index{block.m} * block.k * sizeof(T) <= kMostPrefetchedBytesOfA;

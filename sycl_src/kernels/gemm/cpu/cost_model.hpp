@@ -19,6 +19,7 @@ struct Schedule {
   bool in_place;  // A is not packed
   double cycles;
   bool stays_in_l2;  // all that a thread reads and writes, from one launch to the next
+  bool b_stays_in_l2;
 };
 
 template <class Micro>
@@ -29,6 +30,8 @@ class CostModel {
   static constexpr double kL2Bytes = 900e3, kSafeBytes = 400e3, kBytesUntilAllMiss = 2e6;
   static constexpr double kL1Bytes = 48e3;
   static constexpr double kCyclesPerByteFromBeyondL2 = 0.1, kCyclesPerBytePacked = 0.12;
+  // The vector unit stands still while a panel of B arrives, so B's bytes count for more there.
+  static constexpr double kWeightOfB = Micro::is_matrix_unit ? 1 : 3;
   static constexpr double kCyclesPerPiece = 800;  // to start and to store the accumulators
   static constexpr double kCyclesPerTask = 600, kCyclesPerLaunch = 60e3;
   // Threads never run alike, so the last of them ends about this many tasks late.
@@ -103,20 +106,23 @@ class CostModel {
     const double misses =
         aliases ? 1 : std::clamp((held - kSafeBytes) / kBytesUntilAllMiss, 0.0, 1.0);
     const double a_traffic = std::lerp(a_read, tasks * a_bytes * block.n / step.n, misses);
-    const double b_traffic = distinct_b + held <= kL2Bytes ? distinct_b : tasks * b_bytes;
+    const bool b_stays_in_l2 = distinct_b + held <= kL2Bytes;
+    const double b_traffic = b_stays_in_l2 ? distinct_b : tasks * b_bytes;
+    const double traffic = stays_in_l2 ? 0 : a_traffic + kWeightOfB * b_traffic;
 
     const bool a_is_in_l1 = block.m == step.m && a_bytes <= kL1Bytes && across * block.n > step.n;
     const double step_cycles =
         Micro::cycles_per_step * (1 + in_place * kInPlace - a_is_in_l1 * kInL1);
     const double busy = pieces * (depth / step.k * step_cycles + k_blocks * kCyclesPerPiece) +
                         tasks * kCyclesPerTask + (in_place ? 0 : a_read * kCyclesPerBytePacked) +
-                        (stays_in_l2 ? 0 : (a_traffic + b_traffic) * kCyclesPerByteFromBeyondL2);
+                        traffic * kCyclesPerByteFromBeyondL2;
     const double tail = threads > 1 ? kTailTasks * busy / tasks : 0;
     const double parts_bytes =
         splits * all_pieces() * step.m * step.n * sizeof(typename Micro::Accumulator);
     const double adding = kCyclesPerLaunch + parts_bytes * kCyclesPerByteFromBeyondL2 /
                                                  std::min(threads, all_pieces());
-    return {block, splits, in_place, busy + tail + (splits > 1 ? adding : 0), stays_in_l2};
+    return {block,       splits,       in_place, busy + tail + (splits > 1 ? adding : 0),
+            stays_in_l2, b_stays_in_l2};
   }
 
   double all_pieces() const {
