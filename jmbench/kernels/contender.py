@@ -25,7 +25,7 @@ from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 from jmbench.workloads import workload_of
 
-PIECE_BYTES = 16 << 20  # of a buffer, on the host at once
+PIECE_BYTES = 256 << 10  # of a buffer, read back at once and compared while it is in the cache
 DIRECT_NOTE = "launched from its SPIR-V, as the SYCL runtime has no tiles for this card"
 BUFFER_NAMES = {"a": "A", "b": "B", "v": "V", "ends": "group ends", "weights": "packed weights"}
 

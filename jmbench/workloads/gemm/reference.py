@@ -38,9 +38,13 @@ def reference_blocks(problem: Problem, operands: Operands, exact: bool) -> Itera
     if problem.m > MOST_THIN_ROWS or problem.n * problem.k <= LEAST_SHARED_ELEMENTS:
         yield from map(block, _pieces(problem))
         return
-    # With few rows the time goes into widening B, which BLAS's own threads do not help with.
-    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_THREADS)) as pool:
-        yield from pool.map(block, _pieces(problem))
+    from threadpoolctl import threadpool_limits
+
+    # With few rows the time goes into widening B, and BLAS's own threads only take cores from that.
+    threads = min(len(os.sched_getaffinity(0)), MOST_THREADS)
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+        blocks = list(pool.map(block, _pieces(problem)))
+    yield from blocks
 
 
 def _pieces(problem: Problem) -> Iterator[tuple[Place, int]]:
