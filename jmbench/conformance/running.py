@@ -28,6 +28,7 @@ from jmbench.runner.measuring.worker import Reporter
 
 BUFFERS = {"a": "a", "b": "b", "c": "bias", "d": "c", "e": "v"}  # each operand's, in a plan
 GROUPS_PER_UNIT = {"cpu": 4, "gpu": 2}  # of a loop that fills the device, as for the peak
+SIGNS_AND_MANTISSAS, ONE_HALF = 0x80FF80FF, 0x3F003F00  # the noise of the peak's probes
 
 
 class Launched:
@@ -68,6 +69,14 @@ class Launched:
         expected = reference.expected_of(cell, self._inputs, numbers)
         return output.trespass or reference.first_difference(d, output.values, expected)
 
+    def load_noise(self) -> None:
+        """Into A and B, for the timing: the speed of a matrix unit can depend on its data."""
+        random = np.random.default_rng(self._case.seed)
+        for name in ("a", "b"):
+            words = random.integers(2**32, size=self._spans[name][1] // 4, dtype=np.uint32)
+            noise = words & SIGNS_AND_MANTISSAS | ONE_HALF
+            self._buffers[name].write(noise.view(np.uint8), GUARD_BYTES)
+
     def _place(self, name: str, values: Array) -> None:
         buffer = self._buffers[name] = self._backend.allocate(values.nbytes + 2 * GUARD_BYTES)
         buffer.fill(POISON)
@@ -101,6 +110,9 @@ class CellRunner:
             is_exact = numbers is exact or not reference.has_narrow_sums(cell)
             if is_exact and (fault := launched.fault(numbers)):
                 return case.record(Status.FAILED, reason=fault)
+
+        if is_timed and cell.multiplies:
+            launched.load_noise()
 
         def sample(iterations: int) -> Sample:
             with self._reporter.calling(index):
