@@ -139,6 +139,13 @@ def test_a_cpu_without_tiles_gets_its_fastest_unit_and_that_ceiling(units, dtype
     )
 
 
+def test_dot_products_for_a_few_rows_have_a_short_micro_kernel():
+    units = ("avx512_bf16", "avx512", "avx2")
+    target = Target(dataclasses.replace(recorded("spr"), combinations=(), vector_units=units))
+    names = [choose(Problem(m, 4096, 4096), target)[0].kernel.name for m in (1, 8, 9)]
+    assert names == ["simd_skinny_bf16", "simd_skinny_bf16", "simd_avx512_bf16"]
+
+
 def test_a_launch_of_too_many_work_items_is_refused():
     with pytest.raises(UnsupportedError, match="more work-items than one launch can have"):
         choose(Problem(70_000_000, 1, 1, dtype="fp32"), Target(recorded("bmg")))

@@ -19,6 +19,7 @@ using SimdGemm = KernelList<Simd<cpu::Avx2, bf16, fp16, float, int8>,       //
                             peak::Peak<peak::EmptyProbe<cpu::Avx2>>>;
 
 using DotProductGemm = KernelList<Simd<cpu::Avx512Bf16, bf16>,  //
+                                  Simd<cpu::SkinnyBf16, bf16>,  //
                                   peak::Peak<peak::CpuVectorProbe<cpu::Avx512Bf16, bf16>>>;
 
 }  // namespace jm::instances

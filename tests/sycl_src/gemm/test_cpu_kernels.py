@@ -28,6 +28,7 @@ INSTANCES = [
         for t in ("bf16", "fp16", "fp32", "int8")
     ),
     pytest.param("simd_avx512_bf16", None, "bf16", marks=no_dot_product),
+    pytest.param("simd_skinny_bf16", None, "bf16", marks=no_dot_product),
     *(pytest.param(name, None, t, marks=real_amx) for name in AMX for t in ("bf16", "int8")),
 ]
 

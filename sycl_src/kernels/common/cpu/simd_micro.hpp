@@ -48,6 +48,14 @@ struct Skinny {
   static constexpr Shape largest_block{16, 256, 2048};
 };
 
+// Twelve rows of dot products would take longer than B does to arrive.
+struct SkinnyBf16 : Avx512Bf16 {
+  static constexpr const char* name = "simd_skinny_bf16";
+  static constexpr const char* summary = "for a few rows: 4x32 accumulators of dot products";
+  static constexpr int rows = 4;
+  static constexpr Shape largest_block{16, 512, 16384};
+};
+
 template <class Config, Shape block>
 struct Resized : Config {
   static constexpr int rows = block.m, vectors = block.n / kLanes;
