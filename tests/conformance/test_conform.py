@@ -8,7 +8,9 @@ import pytest
 from support import needs_compiler
 
 from jmbench.conformance import batches
+from jmbench.conformance.reference import exact_numbers
 from jmbench.conformance.reproducer import write_cell
+from jmbench.conformance.running import Launched
 from jmbench.conformance.session import ConformSession, TilesSession
 from jmbench.errors import InputError
 from jmbench.kernels import building
@@ -62,6 +64,23 @@ def test_a_seeded_sample_passes_in_emulation(kind, family, key):
     records = outcomes(kind, emulate=family, only=names).values()
     assert {r.name: (r.status, r.reason) for r in records} == dict.fromkeys(names, ("passed", None))
     assert {(r.engine, r.ms_per_iteration) for r in records} == {("emulated", None)}
+
+
+@needs_compiler
+def test_a_loop_is_timed_on_other_data_than_its_whole_numbers():
+    cells = cells_of(TilesSession, emulate="dg2")
+    names = one_of_each(cells, lambda cell: (cell.operation, cell.template))  # as above: cached
+    cases = session_of(TilesSession, emulate="dg2", only=names).remaining
+    kernels = batches.Batches("dg2", True).build([case.cell for case in cases])
+    index = [case.cell.operation for case in cases].index("throughput")
+    launched = Launched(dataclasses.replace(cases[index], kernel=kernels[index]))
+    numbers = exact_numbers(cases[index].cell)
+    program = launched.load(numbers)
+    program.sample(1, False)
+    assert launched.fault(numbers) is None
+    launched.load_noise()
+    program.sample(1, False)
+    assert launched.fault(numbers).startswith("the result is wrong")
 
 
 @needs_compiler
