@@ -4,6 +4,9 @@
 // operands still in L2. Here there is one work-group for each thread, and one queue of consecutive
 // tasks. A thread works through its own queue from the front, and then steals from the back of the
 // others. Every task is claimed by one atomic exchange, so it runs once whoever takes which queue.
+//
+// Tasks that are too large to leave anything in L2 can share one queue instead. Those in progress
+// are then consecutive, and find each other's operands in the last-level cache.
 #pragma once
 
 #include "kernels/common/buffers.hpp"
@@ -27,11 +30,12 @@ class WorkQueues {
   WorkQueues() = default;
 
   // Takes its memory from the plan's scratch.
-  WorkQueues(Plan& plan, const Request& request, Index tasks)
+  WorkQueues(Plan& plan, const Request& request, Index tasks, bool is_shared = false)
       : threads_(std::min(tasks, request.device.compute_units)),
-        fewest_(tasks / threads_),
-        longer_(tasks % threads_),
-        taken_(take_scratch<Counter>(plan, request, threads_)),
+        queues_(is_shared ? 1 : threads_),
+        fewest_(tasks / queues_),
+        longer_(tasks % queues_),
+        taken_(take_scratch<Counter>(plan, request, queues_)),
         laps_(take_scratch<Counter>(plan, request, threads_)),
         finished_(take_scratch<Counter>(plan, request, 1)),
         owners_(take_scratch<Index>(plan, request, threads_)) {}
@@ -43,12 +47,12 @@ class WorkQueues {
   JM_INLINE void work(Item item, Run run) const {
     keep_from_widening();
     const Index lap = laps_[item.get_group(0)].value ^= kLap;
-    const Index home = own_queue(item);
+    const Index home = queues_ > 1 ? own_queue(item) : 0;
     const Atomic finished(finished_->value);
     // A thread finishes only when it has seen every queue empty, so the others need not look.
-    for (Index turn = 0; turn < threads_; ++turn) {
+    for (Index turn = 0; turn < queues_; ++turn) {
       if (turn > 0 && finished.load() == lap) return;
-      const Index queue = home + turn < threads_ ? home + turn : home + turn - threads_;
+      const Index queue = home + turn < queues_ ? home + turn : home + turn - queues_;
       const Index first = queue * fewest_ + sycl::min(queue, longer_);
       const Index count = fewest_ + (queue < longer_);
       const Atomic taken(taken_[queue].value);
@@ -62,7 +66,7 @@ class WorkQueues {
         if (!taken.compare_exchange_strong(seen, after)) continue;
         const Index task = first + (is_own ? front_of(before) : count - 1 - back_of(before));
         const Index next = is_own ? task + 1 : task - 1;
-        run(task, left > 1 ? next : -1);
+        run(task, left > 1 && queues_ == threads_ ? next : -1);
       }
     }
     finished.store(lap);
@@ -97,8 +101,8 @@ class WorkQueues {
     return item.get_group(0);
   }
 
-  Index threads_, fewest_,
-      longer_;  // the first `longer_` queues have one task more than the fewest
+  Index threads_, queues_;
+  Index fewest_, longer_;  // the first `longer_` queues have one task more than the fewest
   Counter *taken_, *laps_, *finished_;
   Index* owners_;
 };

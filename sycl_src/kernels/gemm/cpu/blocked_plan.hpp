@@ -21,9 +21,9 @@ KernelInfo BlockedGemm<Micro>::describe() {
                 in_units("wg_n", step.n, {32, 64, 128, 256, 512, 1024}),
                 {"wg_k", kOpen, {256, 512, 1024, 2048, 4096}},
                 {"split_k", kOpen, {1, 4, 16}},
-                {"band", 1, {1, 4, 16}},
+                {"band", kOpen, {1, 4, 16}},
                 {"in_place", kOpen, {0, Micro::is_matrix_unit}},
-                {"pack_ahead", 0, {0, 1}},
+                {"pack_ahead", kOpen, {0, 1}},
                 {"prefetch", kOpen, {0, Micro::has_prefetch}},
                 {"stream", kOpen, {0, 1}}};
   return info;
@@ -65,17 +65,22 @@ std::optional<Plan> refuse_unless_valid(const Request& request, bool rows_of_c_a
 }
 
 template <class Micro>
-Plan BlockedGemm<Micro>::plan(const Request& request) {
+Plan BlockedGemm<Micro>::plan(const Request& asked) {
   // Prefetching more of A than this would push out the block that is in use.
   constexpr Index kMostPrefetchedBytesOfA = 256 << 10;
   // The vector unit waits for its prefetches, which pays only if several strips share each panel.
   constexpr Index kLeastStripsToPrefetch = 4;
-  const Problem& problem = request.problem;
+  constexpr Index kMostStepsOfAShortK = 2;
+  const Problem& problem = asked.problem;
   const Index out_bytes =
       problem.out_type == type_of<Accumulator> ? sizeof(Accumulator) : sizeof(T);
   const bool rows_align = problem.n * out_bytes % kLineBytes == 0;
-  if (auto refusal = refuse_unless_valid<Micro>(request, rows_align)) return *refusal;
+  if (auto refusal = refuse_unless_valid<Micro>(asked, rows_align)) return *refusal;
 
+  Request request = asked;
+  for (const auto& [knob, value] : CostModel<Micro>(asked).order()) {
+    if (asked.knob(knob) == kOpen) request.fixed[knob] = value;
+  }
   const CostModel<Micro> model(request);
   const bool pack_ahead = request.knob("pack_ahead");
   const Panels panels{step.n, round_up(problem.k, step.k), round_up(problem.n, step.n)};
@@ -105,7 +110,9 @@ Plan BlockedGemm<Micro>::plan(const Request& request) {
   };
   // What stays in L2 needs no prefetch, and is best written there too. But a matrix unit's tasks
   // are so short that many are stolen, and their lines of C would have to be fetched from the owner.
-  const bool is_stolen = Micro::is_matrix_unit && request.device.compute_units > 1;
+  // With a short K, even that is quicker than writing all of C to main memory.
+  const bool is_stolen = Micro::is_matrix_unit && request.device.compute_units > 1 &&
+                         problem.k > kMostStepsOfAShortK * step.k;
   const Shape block = schedule->block;
   Args args{request.gemm_args()};
   args.block = block;
@@ -145,7 +152,7 @@ Plan BlockedGemm<Micro>::plan(const Request& request) {
   const Index pieces = problem.batch * (padded_m / step.m) * (panels.padded_n / step.n);
   if (parts > 1) args.parts = take_scratch<Accumulator>(plan, request, parts * pieces * kPieceC);
   const Index blocks = problem.batch * ceil_div(problem.m, block.m) * ceil_div(problem.n, block.n);
-  args.queues = WorkQueues(plan, request, parts * blocks);
+  args.queues = WorkQueues(plan, request, parts * blocks, pack_ahead && args.band > 1);
   plan.launches.push_back(launch<BlockedGemm>(args, args.queues.grid(args.local_bytes)));
   if (parts > 1) plan.launches.push_back(launch<AddParts>(args, {pieces, 1}));
   return plan;

@@ -41,6 +41,8 @@ class CostModel {
   // Parts of rows that lie a multiple of this apart fall into few of L2's sets.
   static constexpr Index kAliasingBytes = 4096;
   static constexpr double kEnoughTasks = 4;  // for each thread
+  // Up to this many steps, a matrix unit loses more by cutting K than by A's misses.
+  static constexpr Index kMostUncutSteps = Micro::is_matrix_unit ? 128 : 0;
 
  public:
   explicit CostModel(const Request& request) : request_(request), problem_(request.problem) {}
@@ -48,6 +50,26 @@ class CostModel {
   bool can_read_in_place() const {
     return Micro::is_matrix_unit && !problem_.a_transposed && problem_.k % step.k == 0 &&
            request_.knob("pack_ahead") != 1;
+  }
+
+  // A large problem with a long K would wait for main memory. So A is packed once, and the threads
+  // work together on a patch of large blocks, whose operands they share in the last-level cache.
+  Blocking order() const {
+    constexpr Shape block{8 * step.m, 16 * step.n, 8 * step.k};
+    constexpr Index kPatchSide = 4, kBlockBytes = block.m * block.n * sizeof(float);
+    const Index down = problem_.m / block.m, across = problem_.n / block.n;
+    const auto is_open = [&](const char* knob) { return request_.knob(knob) == kOpen; };
+    const bool pays =
+        Micro::is_matrix_unit && problem_.k > kMostUncutSteps * step.k &&
+        std::min(down, across) >= kPatchSide && 2 * kBlockBytes <= request_.device.local_bytes &&
+        problem_.batch * down * across >= kEnoughTasks * request_.device.compute_units &&
+        std::ranges::all_of(std::array{"wg_m", "wg_n", "wg_k", "in_place", "pack_ahead"}, is_open);
+    if (!pays) return {{"band", 1}, {"pack_ahead", 0}};
+    return {{"wg_m", block.m},
+            {"wg_n", block.n},
+            {"wg_k", block.k},
+            {"band", kPatchSide},
+            {"pack_ahead", 1}};
   }
 
   Index depth_of_a_part(Index splits) const {
@@ -138,6 +160,11 @@ class CostModel {
   // A few will do: the whole depth, and ever shorter blocks down to where the pieces cost too much.
   std::vector<int> depths(Index depth) const {
     if (request_.knob("wg_k") != kOpen) return sizes("wg_k", depth, step.k, 0);
+    const Index room = request_.device.local_bytes / sizeof(typename Micro::PackedA);
+    if (depth <= kMostUncutSteps * step.k && 2 * depth * step.m <= room &&
+        request_.knob("wg_m") == kOpen) {
+      return {int(depth)};
+    }
     std::vector<int> found;
     for (const Index most : {Micro::largest_block.k, 2048, 1024, 512, 256}) {
       const Index blocks = ceil_div(depth, std::min<Index>(most, Micro::largest_block.k));
