@@ -12,11 +12,11 @@ from jmbench.kernels.target import Target
 from jmbench.problem import Problem
 
 
-def plan_of(problem, threads=16, preferred=None, **fixed):
+def plan_of(problem, threads=16, preferred=None, local_bytes=4 << 20, **fixed):
     emulated = target_of("cpu", "amx")
     kernel = kernel_named("amx_blocked", emulated, problem.dtype)
-    target = Target(dataclasses.replace(emulated.model, compute_units=threads))
-    return plan(Choice(kernel, preferred or {}, fixed), problem, target)
+    model = dataclasses.replace(emulated.model, compute_units=threads, local_bytes=local_bytes)
+    return plan(Choice(kernel, preferred or {}, fixed), problem, Target(model))
 
 
 def tasks_of(problem, blocking):
@@ -24,11 +24,16 @@ def tasks_of(problem, blocking):
     return problem.batch * down * across * blocking["split_k"]
 
 
-@given(problem=ragged_problems(most=20_000), threads=st.sampled_from([1, 2, 16, 112]))
-def test_every_problem_gets_a_blocking_that_can_be_asked_for_again(problem, threads):
-    chosen = plan_of(problem, threads)
+@given(
+    problem=ragged_problems(most=20_000),
+    threads=st.sampled_from([1, 2, 16, 112]),
+    local_bytes=st.sampled_from([256 << 10, 4 << 20]),
+)
+def test_every_problem_gets_a_blocking_that_can_be_asked_for_again(problem, threads, local_bytes):
+    chosen = plan_of(problem, threads, local_bytes=local_bytes)
     assert not chosen.refusal
-    assert plan_of(problem, threads, **chosen.blocking).blocking == chosen.blocking
+    again = plan_of(problem, threads, local_bytes=local_bytes, **chosen.blocking)
+    assert again.blocking == chosen.blocking
 
 
 @pytest.mark.parametrize("shape", [(256, 256, 256), (32, 1024, 4096), (7680, 16, 2560)])
@@ -45,8 +50,23 @@ def test_k_is_split_only_when_there_is_too_little_else_to_share():
 
 
 def test_k_is_cut_into_blocks_only_when_it_is_long():
-    assert plan_of(Problem(1024, 1024, 1024)).blocking["wg_k"] == 1024
+    assert plan_of(Problem(4096, 4096, 4096)).blocking["wg_k"] == 4096
     assert plan_of(Problem(1024, 1024, 65536)).blocking["wg_k"] < 65536
+
+
+def test_only_a_large_problem_with_a_long_k_is_shared_in_patches():
+    def order(*shape, **terms):
+        blocking = plan_of(Problem(*shape), **terms).blocking
+        return blocking["pack_ahead"], blocking["band"]
+
+    assert order(5000, 7000, 9000) == (1, 4)
+    assert order(5000, 7000, 4000) == order(500, 70000, 9000) == (0, 1)
+    assert order(5000, 7000, 9000, threads=112) == order(5000, 7000, 9000, wg_m=64) == (0, 1)
+    assert order(5000, 7000, 9000, local_bytes=256 << 10) == (0, 1)
+
+
+def test_c_stays_in_the_cache_when_k_is_very_short():
+    assert [plan_of(Problem(512, 512, k)).blocking["stream"] for k in (13, 256)] == [0, 1]
 
 
 @pytest.mark.parametrize("problem", [Problem(512, 32, 500), Problem(512, 32, 512, layout="tn")])
