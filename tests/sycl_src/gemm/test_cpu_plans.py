@@ -50,6 +50,7 @@ def test_k_is_split_only_when_there_is_too_little_else_to_share():
 
 
 def test_k_is_cut_into_blocks_only_when_it_is_long():
+    assert plan_of(Problem(1024, 1024, 1024)).blocking["wg_k"] == 1024
     assert plan_of(Problem(4096, 4096, 4096)).blocking["wg_k"] == 4096
     assert plan_of(Problem(1024, 1024, 65536)).blocking["wg_k"] < 65536
 
@@ -78,7 +79,8 @@ def test_a_is_packed_when_tiles_cannot_read_it(problem):
 
 
 @pytest.mark.parametrize(
-    ("rows", "k", "prefetches"), [(6, 4096, 0), (18, 4096, 0), (24, 4096, 1), (192, 16, 0)]
+    ("rows", "k", "prefetches"),
+    [(6, 4096, 0), (18, 4096, 0), (24, 4096, 1), (96, 4096, 1), (192, 4096, 1), (192, 16, 0)],
 )
 def test_the_vector_unit_prefetches_only_a_large_b_for_a_tall_block(rows, k, prefetches):
     problem, target = Problem(4096, 4096, k), target_of("cpu")
