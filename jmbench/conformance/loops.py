@@ -1,20 +1,19 @@
 """The cells of `jmbench tiles`: loops that are timed, and whose results depend on every step."""
 
 import dataclasses
-import math
 from collections.abc import Iterator
 
 from jmbench.conformance.cells import ACCUMULATOR, Cell, Operand
 from jmbench.conformance.sweep import Row, Sweep
 
 # The independent accumulators of a sub-group: as many as fit in its registers beside A and B.
-CPU_ACCUMULATORS, GPU_ACCUMULATORS, GPU_ACCUMULATOR_BYTES = 4, 8, 8192
+GPU_ACCUMULATORS, GPU_ACCUMULATOR_BYTES = 8, 8192
+CPU_ACCUMULATORS = 2  # as for the peak: AMX can slow down as more tile registers are in use
 GPU_SUB_GROUPS = 8  # in a work-group
 SLOTS = 3  # the places in memory that a loop's loads or stores take in turn
-# A sub-group's share of a launch, which then takes far longer than launching does.
-MULTIPLICATIONS, MOVED_BYTES = 1 << 30, 1 << 25
-MOST_STEPS = 1 << 15  # with more, the sums would not be exact in fp32
-MOST_STEPS_ON_A_FULL_GPU = 1 << 11  # where many sub-groups take turns on each unit
+# Many sub-groups take turns on each unit, so a launch takes far longer than launching does.
+STEPS = 1 << 11
+STEPS_OF_A_CHAIN = 1 << 15  # it runs alone; with more, the sums would not be exact in fp32
 
 
 def loop_cells(sweep: Sweep) -> list[Cell]:
@@ -36,7 +35,7 @@ def _products(sweep: Sweep, name: str, rows: list[Row], loaded: Operand | None =
     count = min(max(GPU_ACCUMULATOR_BYTES // live_bytes, 1), GPU_ACCUMULATORS)
     count = 1 if is_chain else CPU_ACCUMULATORS if sweep.model.kind == "cpu" else count
     operands = {"a": a, "b": b, "c": c.but(count=count), "d": c.but(name="d", count=count)}
-    numbers = {"steps": min(MULTIPLICATIONS // (math.prod(row.shape) * count), MOST_STEPS)}
+    numbers = {"steps": STEPS_OF_A_CHAIN if is_chain else STEPS}
     if loaded:
         operands[loaded.name] = loaded.but(count=SLOTS)
         numbers["slots"] = SLOTS
@@ -56,7 +55,7 @@ def _products(sweep: Sweep, name: str, rows: list[Row], loaded: Operand | None =
 def _transfers(sweep: Sweep, tile: Operand, rows: list[Row]) -> Iterator[Cell]:
     """A load that nothing uses would be removed, so A and B are multiplied, and C is stored."""
     name = f"{tile.type}/{tile.rows}x{tile.columns}/{tile.use}/{tile.layout}"
-    numbers = {"steps": min(MOVED_BYTES // tile.bytes, MOST_STEPS), "slots": SLOTS}
+    numbers = {"steps": STEPS, "slots": SLOTS}
     target = tile.but(name="d", count=SLOTS)
     terms = {"template": "transfers", "subject": tile.name}
     if tile.use != ACCUMULATOR:
@@ -79,8 +78,6 @@ def _loop(
 ) -> Cell:
     sub_groups = 1 if sweep.model.kind == "cpu" else GPU_SUB_GROUPS
     feature = name.partition("/")[0]
-    if sweep.model.kind == "gpu" and feature != "latency":
-        numbers = numbers | {"steps": min(numbers["steps"], MOST_STEPS_ON_A_FULL_GPU)}
     return sweep.cell(
         name, rows, operands, feature=feature, numbers=numbers, sub_groups=sub_groups, **more
     )

@@ -27,7 +27,7 @@ from jmbench.runner.measuring.timer import Stopwatch, Timer
 from jmbench.runner.measuring.worker import Reporter
 
 BUFFERS = {"a": "a", "b": "b", "c": "bias", "d": "c", "e": "v"}  # each operand's, in a plan
-GROUPS_PER_UNIT = {"cpu": 4, "gpu": 2}  # of a loop that fills the device, as for the peak
+GROUPS_PER_UNIT = {"cpu": 32, "gpu": 2}  # of a loop that fills the device, as for the peak
 SIGNS_AND_MANTISSAS, ONE_HALF = 0x80FF80FF, 0x3F003F00  # the noise of the peak's probes
 
 
@@ -39,7 +39,8 @@ class Launched:
         self._backend = backend_for(device)
         self._inputs = reference.inputs_of(cell, case.seed)
         fills_device = cell.is_timed and cell.operation != "latency"
-        self.groups = device.compute_units * GROUPS_PER_UNIT[device.kind] if fills_device else 1
+        per_unit = GROUPS_PER_UNIT[case.target.model.kind]
+        self.groups = device.compute_units * per_unit if fills_device else 1
         self._buffers: dict[str, Buffer] = {}
         self._spans: dict[str, tuple[int, int]] = {}
         for name, tiles in self._inputs.items():

@@ -8,42 +8,41 @@ namespace jm::peak {
 
 template <Index bytes>
 struct CpuProbe : Probe {
-  // Several for each thread, so that one that is held up does not lower the ceiling.
-  static constexpr int group_size = 1, groups_per_unit = 4;
+  // Many for each thread, so that the fast cores need not wait for the slow ones.
+  static constexpr int group_size = 1, groups_per_unit = 32;
   static constexpr Index words = bytes / sizeof(std::uint32_t);
 };
 
-// Its scratch is four tiles of operands and four of results.
+// Its scratch is a tile of A, one of B and two of results. It takes so few tile registers because
+// AMX can slow down as more are in use, to half its rate with all eight.
 template <class Tiles, class T>
-struct AmxProbe : CpuProbe<8192> {
+struct AmxProbe : CpuProbe<4096> {
   static constexpr Shape tile = Tiles::Arch::template tile<T>;
-  static constexpr Index kSteps = Tiles::is_emulated ? 2 : 10000;
-  static constexpr double flops = 2.0 * 4 * tile.m * tile.n * tile.k * kSteps;
+  static constexpr int kSteps = Tiles::is_emulated ? 2 : 2048, kAccumulators = 2;
+  static constexpr double flops = 2.0 * kAccumulators * tile.m * tile.n * tile.k * kSteps;
 
   static KernelInfo describe() { return describe_tile_probe<Tiles, T>(); }
 
   JM_INLINE static void run(Place place) {
     const Tiles tiles(place.item, place.watch);
-    typename Tiles::template Accumulator<AccumulatorOf<T>, tile.m, tile.n> acc[4];
-    typename Tiles::template A<T, tile.m, tile.k> a[2];
-    typename Tiles::template B<T, tile.k, tile.n, Layout::vnni> b[2];
+    typename Tiles::template Accumulator<AccumulatorOf<T>, tile.m, tile.n> acc[kAccumulators];
+    typename Tiles::template A<T, tile.m, tile.k> a;
+    typename Tiles::template B<T, tile.k, tile.n, Layout::vnni> b;
     const auto operand = [&](int i) JM_LAMBDA {
       return in_global(reinterpret_cast<const T*>(place.scratch) + i * tile.m * tile.k);
     };
     const auto result = [&](int i) JM_LAMBDA {
       return in_global(reinterpret_cast<AccumulatorOf<T>*>(place.scratch) +
-                       (4 + i) * tile.m * tile.n);
+                       (2 + i) * tile.m * tile.n);
     };
-    unrolled<2>([&](int i) JM_LAMBDA {
-      tiles.load(a[i], operand(i), tile.k);
-      tiles.load(b[i], operand(2 + i), tile.k);
-    });
-    unrolled<4>([&](int i) JM_LAMBDA { tiles.load(acc[i], result(i), tile.n); });
+    tiles.load(a, operand(0), tile.k);
+    tiles.load(b, operand(1), tile.k);
+    unrolled<kAccumulators>([&](int i) JM_LAMBDA { tiles.load(acc[i], result(i), tile.n); });
 #pragma nounroll
     for (Index step = 0; step < kSteps; ++step) {
-      unrolled<4>([&](int i) JM_LAMBDA { tiles.mad(acc[i], a[i / 2], b[i % 2]); });
+      unrolled<kAccumulators>([&](int i) JM_LAMBDA { tiles.mad(acc[i], a, b); });
     }
-    unrolled<4>([&](int i) JM_LAMBDA { tiles.store(acc[i], result(i), tile.n); });
+    unrolled<kAccumulators>([&](int i) JM_LAMBDA { tiles.store(acc[i], result(i), tile.n); });
   }
 };
 
@@ -51,7 +50,7 @@ struct AmxProbe : CpuProbe<8192> {
 template <class Isa, class T = float>
 struct CpuVectorProbe : CpuProbe<4096> {
   static constexpr int kChains = Isa::rows * Isa::vectors;
-  static constexpr Index kSteps = 1 << 17;
+  static constexpr Index kSteps = 1 << 14;
   static constexpr double flops = 2.0 * kChains * sizeof(Vector<float>) / sizeof(T) * kSteps;
 
   static KernelInfo describe() { return describe_vector_probe(Isa::family, type_of<T>); }
@@ -80,6 +79,8 @@ struct CpuVectorProbe : CpuProbe<4096> {
 // All threads' scratch together is far more than the last-level cache.
 template <class Isa>
 struct CpuMemoryProbe : CpuProbe<16 << 20> {
+  static constexpr int groups_per_unit = 4;
+
   static KernelInfo describe() { return describe_memory_probe(Isa::family); }
 
   JM_INLINE static void run(Place place) {

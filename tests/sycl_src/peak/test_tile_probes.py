@@ -8,6 +8,9 @@ from support import GPU_FAMILIES, as_parameters, target_of, twins
 
 from jmbench.backends import runtime
 from jmbench.backends.discovery import backend_for
+from jmbench.conformance.loops import loop_cells
+from jmbench.conformance.running import GROUPS_PER_UNIT
+from jmbench.conformance.sweep import Sweep
 from jmbench.dtypes import accumulator_type, numpy_type, rounded_to
 from jmbench.inspection import ocloc
 from jmbench.inspection.survey import inspect_kernel
@@ -70,13 +73,25 @@ def test_a_gpus_probe_does_the_products_that_it_counts(kernel):
 def test_amxs_probe_does_the_products_that_it_counts(kernel):
     made, before, after = run_probe(kernel)
     (m, n, k), values = kernel.tile, operands(before, kernel.dtype)
-    steps = made.flops / (made.launches[0].groups * 4 * 2 * m * n * k)
-    a, b = values[: m * k].reshape(m, k), from_vnni(values[2 * m * k :], k, n, kernel.dtype)
+    steps = made.flops / (made.launches[0].groups * 2 * 2 * m * n * k)
+    a, b = values[: m * k].reshape(m, k), from_vnni(values[m * k :], k, n, kernel.dtype)
     start, end = (
-        each.view(accumulator_type(kernel.dtype))[4 * m * n : 5 * m * n].astype(np.float64)
+        each.view(accumulator_type(kernel.dtype))[2 * m * n : 4 * m * n].astype(np.float64)
         for each in (before, after)
     )
-    np.testing.assert_allclose(end - start, steps * (a @ b).ravel(), atol=1e-3)
+    np.testing.assert_allclose(end - start, np.tile(steps * (a @ b).ravel(), 2), atol=1e-3)
+
+
+def test_amxs_loops_have_the_tiles_and_the_grid_of_its_probe():
+    """Its rate depends on both, so a loop's share of the peak would otherwise mean nothing."""
+    target = Target(recorded_device("spr"))
+    made = plan(Choice(peak_kernel(target, "peak_matrix", "bf16")), Problem(1, 1, 1), target)
+    (cell,) = (c for c in loop_cells(Sweep(target.model)) if c.name.startswith("throughput/bf16"))
+    groups = made.launches[0].groups
+    assert groups == target.device.compute_units * GROUPS_PER_UNIT["cpu"]
+    assert made.scratch_bytes == groups * sum(
+        cell.operands[name].count * cell.operands[name].bytes for name in "abc"
+    )
 
 
 @pytest.mark.skipif(not find_ocloc(), reason="needs ocloc")
