@@ -37,10 +37,10 @@ def test_default_kernels_keep_everything_in_registers(family):
             assert row["prefetches"] >= 2, row
 
 
-def test_amx_uses_all_its_tiles():
+def test_amx_leaves_one_tile_register_unused():
     for row in rows_of("amx", "amx_blocked"):
         assert row["matrix_instructions"] >= 4, row
-        assert (row["registers"], row["spill_bytes"]) == (8, 0), row
+        assert (row["registers"], row["spill_bytes"]) == (7, 0), row
         assert row["loop_opcodes"]["tileloadd"] >= row["loop_matrix_instructions"] >= 4, row
 
 

@@ -1,4 +1,4 @@
-// The AMX micro-kernel: two by two accumulators, two tiles of A and two of B fill all eight tile registers.
+// The AMX micro-kernel: two by two accumulators, from two tiles of B and one of A at a time.
 #pragma once
 
 #include "core/plan.hpp"
@@ -40,10 +40,10 @@ class AmxMicro {
   template <class Meanwhile = Idle>
   JM_INLINE void multiply(Task task, Meanwhile meanwhile = {}) const {
     typename Tiles::template Accumulator<Accumulator, tile.m, tile.n> acc[down][across];
-    typename Tiles::template A<T, tile.m, tile.k> a[down];
+    typename Tiles::template A<T, tile.m, tile.k> a;
     typename Tiles::template B<T, tile.k, tile.n, Layout::vnni> b[across];
     const auto load_a = [&](int i) JM_LAMBDA {
-      tiles_.load(a[i], anywhere(task.a.first + i * tile.m * task.a.row_stride), task.a.row_stride);
+      tiles_.load(a, anywhere(task.a.first + i * tile.m * task.a.row_stride), task.a.row_stride);
     };
     const auto load_b = [&](int j) JM_LAMBDA {
       tiles_.load(b[j], anywhere(task.b + j * tile.n * b_group), step.n * b_group);
@@ -57,15 +57,11 @@ class AmxMicro {
     });
     Index steps_left = task.steps;
     do {
-      // Tile registers are not renamed. All four operands are live at once in this order, so the
-      // compiler cannot give two of them one register and make the second wait for the first.
-      load_a(0);
-      load_b(0);
-      tiles_.mad(acc[0][0], a[0], b[0]);
-      unrolled<across - 1>([&](int j) JM_LAMBDA { load_b(j + 1); });
-      unrolled<down - 1>([&](int i) JM_LAMBDA { load_a(i + 1); });
+      // The tiles of A share a register, because AMX can slow to half its rate with all eight in use.
       for_accumulators([&](auto i, auto j) JM_LAMBDA {
-        if constexpr (i + j > 0) tiles_.mad(acc[i][j], a[i], b[j]);
+        if constexpr (j == 0) load_a(i);
+        if constexpr (i == 0) load_b(j);
+        tiles_.mad(acc[i][j], a, b[j]);
       });
       task.a.first += task.a.step_stride;
       task.b += step.k * step.n;
