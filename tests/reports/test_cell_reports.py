@@ -1,5 +1,6 @@
 """The results of `conform` and `tiles`, in each kind of report."""
 
+import pytest
 from made_up import record, run
 
 from jmbench.reports.compare.comparison import compare_runs
@@ -78,3 +79,17 @@ def test_tiles_shows_products_and_transfers():
     )
     lines = lines_of(render_table([results]))
     assert {"bf16 8x16x16 9.00 90% 26.0", "load bf16 8x16 a 500 failed"} <= set(lines)
+
+
+@pytest.mark.parametrize(
+    ("rate", "doubled"), [("tflops", 20.0), ("gbps", 20.0), ("latency_ns", 5.0)]
+)
+def test_a_shorter_loop_is_not_a_faster_one(rate, doubled):
+    def loop(ms, value):
+        return cell("loop", op="tile", ms=ms, **{"tflops": None, "gbps": None, rate: value})
+
+    def verdict(value):
+        base, new = run(loop(2.0, 10.0)), run(loop(1.0, value), day=2)
+        return compare_runs([base], [new]).outcomes[0].verdict
+
+    assert (verdict(doubled), verdict(10.0)) == ("faster", "unsure")

@@ -1,10 +1,11 @@
 """How the time of a case changed, and what would make that change misleading."""
 
+import math
 from collections.abc import Callable, Sequence
 from statistics import geometric_mean, median
 from typing import NamedTuple
 
-from jmbench.record import MOST_DISTURBANCE, Record
+from jmbench.record import MOST_DISTURBANCE, TILE, Record
 from jmbench.reports.cases import has_real_time, is_usable, process_times, round_ratios
 from jmbench.reports.compare.control import Controls
 from jmbench.reports.compare.pairing import Case
@@ -41,7 +42,7 @@ def speed_of(base: Case, new: Case, controls: Controls, threshold: float) -> Spe
     if controls.peer and all(relative):
         basis, judged = controls.peer, estimate_change(*relative)
     processes = (sum(map(len, times[0])), sum(map(len, times[1])))
-    doubt = _doubt(sides[0][-1][-1], sides[1][-1][-1])
+    doubt = _loop_doubt(sides) or _doubt(sides[0][-1][-1], sides[1][-1][-1])
     if controls.allows_yardstick:
         doubt = doubt or _machine_doubt(sides, plain, threshold)
     return Speed(plain, judged, basis, processes, doubt)
@@ -66,6 +67,16 @@ def _doubt(base: Record, new: Record) -> str | None:
     if _is_disturbed(new) or _is_disturbed(base):
         return _disturbance("new run", new) if _is_disturbed(new) else _disturbance("base", base)
     return _clocks(base.clock, new.clock)
+
+
+def _loop_doubt(sides: list[Runs]) -> str | None:
+    """The work in a launch of `tiles` depends on jmbench's version and on the compute units."""
+    loops = [each for runs in sides for run in runs for each in run if each.op == TILE]
+    rates = (each.tflops or each.gbps or 1 / (each.latency_ns or math.inf) for each in loops)
+    work = [rate * (each.ms_per_iteration or 0) for rate, each in zip(rates, loops, strict=True)]
+    if work and not math.isclose(min(work), max(work), rel_tol=0.01):
+        return "the loops differ in length, so compare their rates and not their times"
+    return None
 
 
 def _machine_doubt(sides: list[Runs], change: Change, threshold: float) -> str | None:
