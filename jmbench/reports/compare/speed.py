@@ -71,12 +71,16 @@ def _doubt(base: Record, new: Record) -> str | None:
 
 def _loop_doubt(sides: list[Runs]) -> str | None:
     """The work in a launch of `tiles` depends on jmbench's version and on the compute units."""
-    loops = [each for runs in sides for run in runs for each in run if each.op == TILE]
-    rates = (each.tflops or each.gbps or 1 / (each.latency_ns or math.inf) for each in loops)
-    work = [rate * (each.ms_per_iteration or 0) for rate, each in zip(rates, loops, strict=True)]
+    work = [_work(each) for runs in sides for run in runs for each in run if each.op == TILE]
     if work and not math.isclose(min(work), max(work), rel_tol=0.01):
         return "the loops differ in length, so compare their rates and not their times"
     return None
+
+
+def _work(loop: Record) -> float:
+    """Of one launch, in whatever unit its figure has."""
+    rate = loop.tflops or loop.gbps or 1 / (loop.latency_ns or math.inf)
+    return rate * (loop.ms_per_iteration or 0)
 
 
 def _machine_doubt(sides: list[Runs], change: Change, threshold: float) -> str | None:
